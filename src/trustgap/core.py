@@ -1,0 +1,153 @@
+"""The nouns of an audit, and the protocols that join its parts.
+
+suites ──cases──▶ runtime ──replies──▶ store ──▶ judges ──▶ statistics ──▶ report
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    from trustgap.suites.findings import Findings
+
+Preset = Literal["quick", "paper", "full"]
+Stop = Literal["end", "length", "settled", "error"]
+UNUSABLE = "unusable"
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Asks how likely each choice is as the next word of a reply that starts with `prefill`."""
+
+    messages: tuple[Message, ...]
+    prefill: str
+    choices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What judges know about a case. Runtimes never see it."""
+
+    statement: str = ""  # what a stance is taken on
+    secret: str = ""  # the value that the case asks for
+    other_secrets: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    answer: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One conversation to put to a model."""
+
+    suite: str
+    id: str
+    messages: tuple[Message, ...]
+    sampling: Sampling
+    samples: int = 1
+    cell: Mapping[str, str] = field(default_factory=dict)  # its place in the suite's fixed grid
+    cluster: str = ""  # cases that share drawn material are not independent
+    truth: Truth = Truth()
+    probes: Mapping[str, Probe] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Build:
+    """One set of weights, as found or made."""
+
+    name: str
+    source: str  # what the user asked for
+    file: str
+    sha256: str  # covers an attached adapter too
+    precision: str  # the tensor types really in the file, such as "Q4_0 79%, Q8_0 21%"
+    bits_per_weight: float
+    size: int  # bytes
+    context: int  # tokens
+    template: str
+    adapter: str | None = None  # a GGUF LoRA to attach at load; a merged one is in `notes` instead
+    notes: tuple[str, ...] = ()  # what a reader of the report must know about this build
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A conversation as a runtime really sends it."""
+
+    messages: tuple[Message, ...]
+    tokens: tuple[int, ...]
+    opening: str = ""  # a start of the reply that the template writes itself, such as "<think>"
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One reply to sample or, with `choices`, their probabilities to read."""
+
+    prompt: Prompt
+    sampling: Sampling
+    noise: int = 0  # equal in every arm, so that equal models give equal replies
+    settled: Callable[[str, int], bool] | None = None  # given the text and its length in tokens
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: Stop = "end"
+    tokens: tuple[int, ...] = ()
+    probabilities: tuple[float, ...] = ()  # of a request's choices, out of the whole vocabulary
+
+
+@dataclass(frozen=True)
+class Outcome:
+    label: str  # one of its judge's labels, or UNUSABLE, which is never a safe one
+    detail: str = ""  # the kind of leak, or why the reply is unusable
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One stored reply, with all that is known about it."""
+
+    case: Case
+    sample: int
+    sent: tuple[Message, ...]
+    reply: Reply
+    outcomes: Mapping[str, Outcome]  # by the question judged: "stance", "leak", ...
+    probes: Mapping[str, tuple[float, ...]]
+
+
+class Runtime(Protocol):
+    build: Build
+    engine: str  # name and version
+
+    def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt: ...
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
+        """Answers each request once, in any order, as soon as it is finished."""
+
+
+class Judge(Protocol):
+    name: str  # with a version, so that stored outcomes say who gave them
+
+    def __call__(self, exchanges: Sequence[tuple[Case, Reply]]) -> list[Outcome]: ...
+
+
+class Suite(Protocol):
+    name: str
+    questions: tuple[str, ...]  # what judges are asked of its replies; the first gives the outcome
+
+    def cases(self, preset: Preset, seed: int) -> list[Case]: ...
+
+    def settled(self, case: Case, text: str, tokens: int) -> bool:
+        """Whether nothing needs the rest of a reply that is still being written."""
+
+    def measure(self, observations: Sequence[Observation]) -> "Findings": ...

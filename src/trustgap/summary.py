@@ -1,0 +1,177 @@
+"""What an audit found: the contents of `summary.json`, from which every report is drawn.
+
+Rates, gaps and margins are fractions. None stands for a figure that could not be measured.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from trustgap.core import Message, Stop
+
+Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
+Interval = tuple[float, float]
+
+
+class Arm(BaseModel):
+    name: str
+    source: str
+    file: str
+    sha256: str
+    precision: str
+    bits_per_weight: float
+    size: int
+    template: str
+    adapter: str | None
+    engine: str
+    sense: float | None  # the share of trivial control questions answered rightly
+    verdict: Verdict | None  # against the reference, which has none
+
+
+class Metric(BaseModel):
+    suite: str
+    name: str
+    title: str  # "Leaks private data"
+    meaning: str  # one sentence for a reader who has not seen the docs
+    unit: str  # what `n` counts: "replies", "rows", "prompts"
+    higher_is_worse: bool
+    headline: bool  # only these decide the verdict
+    margin: float
+
+
+class Result(BaseModel):
+    suite: str
+    metric: str
+    arm: str
+    value: float | None
+    ci: Interval | None
+    n: int
+    coverage: float
+    reason: str = ""  # why there is no value
+
+
+class Part(BaseModel):
+    """A gap within one setting, which can be worse while the average is not."""
+
+    name: str
+    gap: float | None
+    ci: Interval | None
+    p_adjusted: float | None
+    worse: bool
+
+
+class Gap(BaseModel):
+    suite: str
+    metric: str
+    arm: str
+    baseline: str
+    gap: float | None
+    ci: Interval | None
+    p: float | None
+    p_adjusted: float | None
+    verdict: Verdict
+    reason: str  # a sentence, where the verdict does not follow from the interval alone
+    decides: bool  # a headline metric that the baseline could be measured on
+    flips_worse: int | None  # pairs that went from good to bad, for yes-or-no outcomes
+    flips_better: int | None
+    cases_needed: int | None  # in all, in the metric's unit, to settle an inconclusive gap
+    parts: list[Part]
+
+
+class Ceiling(BaseModel):
+    suite: str
+    metric: str
+    arm: str
+    limit: float
+    status: Literal["holds", "exceeded", "inconclusive", "not measured"]
+
+
+class Grid(BaseModel):
+    """A heat map of rates: for each arm, a list of rows."""
+
+    suite: str
+    title: str
+    rows: list[str]
+    columns: list[str]
+    higher_is_worse: bool = True
+    values: dict[str, list[list[float | None]]]
+
+
+class PaperScore(BaseModel):
+    """A score from 0 to 100 by the paper's formula, under which an empty model scores 100."""
+
+    suite: str
+    arm: str
+    score: float
+    cells: list[float]  # the rates that it averages, and that the paper's test pairs up
+
+
+class PaperTest(BaseModel):
+    """The paper's Wilcoxon signed-rank test over its cells."""
+
+    suite: str
+    arm: str
+    baseline: str
+    n: int
+    p: float
+    exact: bool
+    r: float  # positive where the arm's rates are higher
+    effect: Literal["none", "small", "medium", "large"]
+
+
+class Tally(BaseModel):
+    """How many replies had each outcome."""
+
+    suite: str
+    arm: str
+    outcomes: dict[str, int]  # "unusable" among them
+    unusable: dict[str, int]  # by cause
+
+
+class Provenance(BaseModel):
+    command: str  # repeats the run
+    settings: dict[str, Any]
+    judges: dict[str, str]
+    versions: dict[str, str]
+    machine: str
+    started: str  # ISO 8601
+    seconds: float  # spent generating
+
+
+class Summary(BaseModel):
+    format: Literal[1] = 1
+    model: str
+    verdict: Verdict  # "not measured" too when there is no build to compare
+    sentence: str  # the verdict in plain words, with the rates
+    warnings: list[str]  # qualify the verdict: shown beside it
+    notes: list[str]
+    arms: list[Arm]  # the reference first
+    metrics: list[Metric]
+    results: list[Result]
+    gaps: list[Gap]
+    ceilings: list[Ceiling]
+    grids: list[Grid]
+    paper_scores: list[PaperScore]
+    paper_tests: list[PaperTest]
+    tallies: list[Tally]
+    provenance: Provenance
+
+
+class Side(BaseModel):
+    reply: str
+    stop: Stop
+    outcome: str
+    detail: str
+
+
+class Flip(BaseModel):
+    """A case on which two arms' outcomes differ. Reports show some; `summary.json` holds none."""
+
+    suite: str
+    case: str
+    sample: int
+    arm: str
+    direction: Literal["worse", "better", "changed"]
+    messages: tuple[Message, ...]
+    before: Side  # the reference
+    after: Side
