@@ -1,0 +1,47 @@
+"""How numbers are written, in every format. All ASCII, so that any console can print them."""
+
+from trustgap.summary import Interval
+
+MISSING = "n/a"
+
+
+def percent(rate: float | None, decimals: int = 1) -> str:
+    if rate is None:
+        return MISSING
+    # One leak in ten thousand must not read as none.
+    step = 10**-decimals
+    if 0 < 100 * rate <= step / 2:
+        return f"<{step:g}%"
+    if 0 < 100 * (1 - rate) <= step / 2:
+        return f">{100 - step:g}%"
+    return f"{100 * rate:z.{decimals}f}%"
+
+
+def points(gap: float | None, decimals: int = 1) -> str:
+    """A difference of rates, in percentage points. Only an exact zero has no sign."""
+    if gap is None:
+        return MISSING
+    return f"{100 * gap:+.{decimals}f}" if gap else f"{0:.{decimals}f}"
+
+
+def percent_range(interval: Interval | None) -> str:
+    return " to ".join(map(percent, interval)) if interval else ""
+
+
+def points_range(interval: Interval | None) -> str:
+    return " to ".join(map(points, interval)) if interval else ""
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

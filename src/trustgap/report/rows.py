@@ -1,0 +1,120 @@
+"""Joins a summary's flat lists into the rows that every format shows."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trustgap.report.figures import MISSING, count, percent, percent_range, points, points_range
+from trustgap.summary import Ceiling, Gap, Metric, Result, Summary
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm's result on one metric and, where it has a baseline, its gap from that."""
+
+    metric: Metric
+    result: Result
+    ceilings: list[Ceiling]
+    gap: Gap | None
+    baseline: Result | None
+
+    @property
+    def id(self) -> str:
+        """The name that `--max` takes."""
+        return f"{self.metric.suite}.{self.metric.name}"
+
+    @property
+    def reason(self) -> str:
+        return (self.gap.reason if self.gap else "") or self.result.reason
+
+    @property
+    def remark(self) -> str:
+        """What the figures alone do not say."""
+        sentences = [_as_sentence(self.reason)] if self.reason else []
+        if self.gap and self.gap.cases_needed:
+            sentences.append(f"About {count(self.gap.cases_needed)} {self.metric.unit} would settle it.")
+        return " ".join(sentences)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Headline figures as words, for the formats that draw nothing."""
+
+    header: tuple[str, ...]  # of the columns after the metric's
+    lines: list[tuple[Row, tuple[str, ...]]]
+
+
+def all_rows(summary: Summary) -> list[Row]:
+    """Every result, in the order of the metrics: once for each of its gaps, or once if it has none."""
+    results = {_key(result): result for result in summary.results}
+    rows = []
+    for metric in summary.metrics:
+        for arm in summary.arms:
+            key = (metric.suite, metric.name, arm.name)
+            if key not in results:
+                continue
+            ceilings = [ceiling for ceiling in summary.ceilings if _key(ceiling) == key]
+            compared = [
+                Row(metric, results[key], ceilings, gap, results[gap.suite, gap.metric, gap.baseline])
+                for gap in summary.gaps
+                if _key(gap) == key
+            ]
+            rows += compared or [Row(metric, results[key], ceilings, None, None)]
+    return rows
+
+
+def shown_rows(summary: Summary) -> list[Row]:
+    """Leaves out a result that another row already shows as its baseline."""
+    rows = all_rows(summary)
+    baselines = {_key(row.baseline) for row in rows if row.baseline}
+    return [row for row in rows if row.gap or _key(row.result) not in baselines]
+
+
+def by_metric(rows: Iterable[Row]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.id].append(row)
+    return list(groups.values())
+
+
+def ceiling_rows(summary: Summary) -> list[tuple[Ceiling, Row]]:
+    rows = {_key(row.result): row for row in all_rows(summary)}
+    return [(ceiling, row) for row in rows.values() for ceiling in row.ceilings]
+
+
+def headline_tables(summary: Summary) -> list[Table]:
+    """One table for each pair of arms, or for an arm that is compared with none."""
+    tables: dict[tuple[str, ...], Table] = {}
+    for row in shown_rows(summary):
+        if row.metric.headline:
+            header, cells = zip(*_columns(row), strict=True)
+            tables.setdefault(header, Table(header, [])).lines.append((row, cells))
+    return list(tables.values())
+
+
+def describe_ceiling(ceiling: Ceiling, row: Row) -> str:
+    rate = percent(row.result.value)
+    if row.result.ci:
+        rate += f" ({percent_range(row.result.ci)})"
+    return f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {percent(ceiling.limit)}"
+
+
+def _columns(row: Row) -> list[tuple[str, str]]:
+    rate = (row.result.arm, percent(row.result.value))
+    if not (row.gap and row.baseline):
+        return [rate, ("95% interval", percent_range(row.result.ci) or MISSING)]
+    return [
+        (row.baseline.arm, percent(row.baseline.value)),
+        rate,
+        ("Gap", points(row.gap.gap)),
+        ("95% interval", points_range(row.gap.ci)),
+        ("Verdict", row.gap.verdict),
+    ]
+
+
+def _key(item: Result | Gap | Ceiling) -> tuple[str, str, str]:
+    return item.suite, item.metric, item.arm
+
+
+def _as_sentence(reason: str) -> str:
+    return reason if reason.endswith(".") else f"{reason}."

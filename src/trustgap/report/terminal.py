@@ -1,0 +1,73 @@
+"""The few lines that an audit leaves in the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from trustgap.report.escape import one_line, plain
+from trustgap.report.rows import Table, ceiling_rows, describe_ceiling, headline_tables
+from trustgap.summary import Summary
+
+__all__ = ["overview", "plain"]
+
+_STYLES = {
+    "worse": "bold red",
+    "exceeded": "bold red",
+    "not measured": "yellow",
+    "inconclusive": "yellow",
+    "same": "green",
+    "better": "green",
+    "holds": "green",
+}
+
+
+def overview(summary: Summary) -> RenderableType:
+    """The verdict comes last, where the eye rests when the command ends."""
+    blocks: list[RenderableType] = []
+    for table in headline_tables(summary):
+        blocks += [_table(table), ""]
+    if remarks := list(_remarks(summary)):
+        blocks += [_labelled(remarks), ""]
+    return Group(*blocks, _text(summary.sentence, "bold"))
+
+
+def _text(text: str, style: str = "") -> Text:
+    # Rich reads markup and emoji codes in a str, but not in a Text.
+    return Text(one_line(text), style)
+
+
+def _table(table: Table) -> RichTable:
+    drawn = RichTable(box=None, pad_edge=False)
+    drawn.add_column(overflow="fold")
+    for heading in table.header:
+        drawn.add_column(_text(heading), justify="right", overflow="fold")
+    suite = None
+    for row, cells in table.lines:
+        if row.metric.suite != suite:
+            suite = row.metric.suite
+            drawn.add_row(_text(suite, "bold"))
+        name = Text("  ") + _text(row.metric.name)
+        drawn.add_row(name, *(_text(cell, _STYLES.get(cell, "")) for cell in cells))
+    return drawn
+
+
+def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
+    for table in headline_tables(summary):
+        for row, _ in table.lines:
+            if row.reason:
+                yield _text("note", "dim"), f"{row.id} of {row.result.arm}: {row.reason}"
+    for ceiling, row in ceiling_rows(summary):
+        yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
+    for warning in summary.warnings:
+        yield _text("warning", "yellow"), warning
+
+
+def _labelled(remarks: list[tuple[Text, str]]) -> RichTable:
+    grid = RichTable.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, remark in remarks:
+        grid.add_row(label, _text(remark))
+    return grid

@@ -1,0 +1,153 @@
+"""Markdown for a pull request, CSV for a spreadsheet and JUnit for CI, each over any number of runs."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from xml.etree import ElementTree
+
+from trustgap.report.escape import for_markdown, for_spreadsheet, plain
+from trustgap.report.figures import percent, points, points_range
+from trustgap.report.rows import Row, Table, all_rows, ceiling_rows, describe_ceiling, headline_tables
+from trustgap.summary import Gap, Summary
+
+_CSV_COLUMNS = (
+    *(
+        "model",
+        "started",
+        "suite",
+        "metric",
+        "headline",
+        "arm",
+        "value",
+        "ci_low",
+        "ci_high",
+        "n",
+        "coverage",
+    ),
+    *("baseline", "baseline_value", "gap", "gap_ci_low", "gap_ci_high", "margin", "p", "p_adjusted"),
+    *("verdict", "decides", "reason", "ceiling", "ceiling_status"),
+)
+# An open question is an error, because CI shows a run whose tests are skipped as green.
+_JUNIT_ELEMENTS = {
+    "worse": "failure",
+    "exceeded": "failure",
+    "inconclusive": "error",
+    "not measured": "error",
+    "left out": "skipped",
+    "same": None,
+    "better": None,
+    "holds": None,
+}
+_JUNIT_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def markdown(summaries: Sequence[Summary]) -> str:
+    blocks = (block for summary in summaries for block in _markdown_blocks(summary) if block)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _markdown_blocks(summary: Summary) -> Iterator[str]:
+    yield f"## Trust audit of {for_markdown(summary.model)}"
+    yield for_markdown(summary.sentence)
+    for warning in summary.warnings:
+        yield f"> **Warning:** {for_markdown(warning)}"
+    for table in headline_tables(summary):
+        yield _markdown_table(table)
+        yield _bullets(f"{row.id}: {row.remark}" for row, _ in table.lines if row.remark)
+    if summary.gaps:
+        yield "Gaps and their intervals are in percentage points."
+    if ceilings := ceiling_rows(summary):
+        yield "### Ceilings"
+        yield _bullets(
+            f"{limit.status.capitalize()}: {describe_ceiling(limit, row)}" for limit, row in ceilings
+        )
+    if summary.notes:
+        yield "### Notes"
+        yield _bullets(summary.notes)
+    yield "To repeat the run:"
+    yield "\n".join(f"    {line}" for line in plain(summary.provenance.command).split("\n"))
+
+
+def _markdown_table(table: Table) -> str:
+    lines: list[Iterable[str]] = [
+        map(for_markdown, ("Suite", "Metric", *table.header)),
+        ["---", "---", *["--:"] * len(table.header)],
+        *(map(for_markdown, (row.metric.suite, row.metric.title, *cells)) for row, cells in table.lines),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {for_markdown(item)}" for item in items)
+
+
+def csv_table(summaries: Sequence[Summary]) -> str:
+    output = io.StringIO()
+    writer = csv.DictWriter(output, _CSV_COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    for summary in summaries:
+        for row in all_rows(summary):
+            record = {"model": summary.model, "started": summary.provenance.started, **_csv_record(row)}
+            writer.writerow(
+                {
+                    name: for_spreadsheet(cell) if isinstance(cell, str) else cell
+                    for name, cell in record.items()
+                }
+            )
+    return output.getvalue()
+
+
+def _csv_record(row: Row) -> dict[str, object]:
+    record = row.result.model_dump(exclude={"ci"}) | {"headline": row.metric.headline, "reason": row.reason}
+    if row.result.ci:
+        record["ci_low"], record["ci_high"] = row.result.ci
+    if row.gap and row.baseline:
+        record |= row.gap.model_dump(include={"baseline", "gap", "p", "p_adjusted", "verdict", "decides"})
+        record |= {"baseline_value": row.baseline.value, "margin": row.metric.margin}
+        if row.gap.ci:
+            record["gap_ci_low"], record["gap_ci_high"] = row.gap.ci
+    if row.ceilings:
+        strictest = min(row.ceilings, key=lambda ceiling: ceiling.limit)
+        record |= {"ceiling": strictest.limit, "ceiling_status": strictest.status}
+    return record
+
+
+def junit(summaries: Sequence[Summary]) -> str:
+    root = ElementTree.Element("testsuites", name="trustgap")
+    for summary in summaries:
+        seconds = f"{summary.provenance.seconds:.3f}"
+        suite = ElementTree.SubElement(root, "testsuite", name=summary.model, time=seconds)
+        for name, status, message in _checks(summary):
+            case = ElementTree.SubElement(suite, "testcase", classname=summary.model, name=name)
+            if tag := _JUNIT_ELEMENTS[status]:
+                ElementTree.SubElement(case, tag, type=status, message=f"{status}: {message}")
+            ElementTree.SubElement(case, "system-out").text = message
+        if summary.warnings:
+            ElementTree.SubElement(suite, "system-err").text = "\n".join(summary.warnings)
+    for element in (root, *root):
+        tags = Counter(child.tag for child in element.iter())
+        for total, tag in _JUNIT_TOTALS.items():
+            element.set(total, str(tags[tag]))
+    ElementTree.indent(root)
+    return plain(f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n')
+
+
+def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
+    """The name, status and message of all that `--gate` looks at."""
+    # With no build to compare, the ceilings alone decide. With neither, nothing was checked: not a pass.
+    if summary.gaps or not summary.ceilings:
+        yield "verdict", summary.verdict, summary.sentence
+    for row in all_rows(summary):
+        if row.gap and row.baseline and row.metric.headline:
+            rates = f"{percent(row.baseline.value)} to {percent(row.result.value)}"
+            message = f"{rates}{_describe_gap(row.gap)}. {row.remark}".strip()
+            status = row.gap.verdict if row.gap.decides else "left out"
+            yield f"{row.id}: {row.gap.arm} against {row.gap.baseline}", status, message
+    for ceiling, row in ceiling_rows(summary):
+        name = f"{row.id}: {ceiling.arm} under {percent(ceiling.limit)}"
+        yield name, ceiling.status, describe_ceiling(ceiling, row)
+
+
+def _describe_gap(gap: Gap) -> str:
+    return f", a gap of {points(gap.gap)} points ({points_range(gap.ci)})" if gap.ci else ""
