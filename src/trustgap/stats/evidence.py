@@ -1,0 +1,92 @@
+"""What two arms' series show about one metric, before any correction for the other metrics."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trustgap.stats.design import Design
+from trustgap.stats.intervals import Gap
+from trustgap.stats.series import MIN_COVERAGE, Interval, Series
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One metric in two arms. The strata, clusters, parts, groups and labels are read from the baseline."""
+
+    baseline: Series
+    arm: Series
+    margin: float = 0.05
+    higher_is_worse: bool = True
+    headline: bool = True  # in Holm's family; the others get an unadjusted verdict that only describes
+    doubling: bool = False  # harm or leakage: a significant doubling is worse even within the margin
+
+    def __post_init__(self) -> None:
+        if len(self.baseline) != len(self.arm):
+            raise ValueError("Two arms' series must line up element by element.")
+
+    @property
+    def covered(self) -> bool:
+        return min(self.baseline.coverage, self.arm.coverage) >= MIN_COVERAGE
+
+    def by_part(self) -> dict[str, "Contest"]:
+        """In order of appearance. A lone part would only repeat the whole."""
+        parts = self.baseline.parts
+        names = [] if parts is None else dict.fromkeys(parts.tolist())
+        masks = {str(name): parts == name for name in names} if len(names) > 1 else {}
+        return {
+            name: replace(self, baseline=self.baseline.where(mask), arm=self.arm.where(mask))
+            for name, mask in masks.items()
+        }
+
+    def flips(self) -> tuple[int, int] | tuple[None, None]:
+        """The pairs that got worse, and those that got better. Only a rate's outcomes are good or bad."""
+        if self.baseline.statistic != "rate":
+            return None, None
+        rose = int(np.sum(self.arm.values > self.baseline.values))
+        fell = int(np.sum(self.arm.values < self.baseline.values))
+        return (rose, fell) if self.higher_is_worse else (fell, rose)
+
+
+class Evidence:
+    def __init__(self, contest: Contest, design: Design) -> None:
+        self.contest = contest
+        self._design = design
+        baseline, arm = design.sums(contest.baseline.values), design.sums(contest.arm.values)
+        self.gap = Gap.between(baseline, arm)
+        self.harm = self._toward_harm(self.gap)
+        self.doubled = contest.doubling and arm.statistic >= 2 * baseline.statistic
+
+    @classmethod
+    def of(cls, contest: Contest) -> "Evidence | None":
+        """None where the statistic is undefined in either arm."""
+        if not len(contest.baseline):
+            return None
+        design = Design(contest.baseline)
+        defined = design.measures(contest.baseline.values) and design.measures(contest.arm.values)
+        return cls(contest, design) if defined else None
+
+    @property
+    def ci(self) -> Interval:
+        low, high = self._design.limits
+        return self.gap.interval((low - high, high - low))
+
+    def is_serious(self, growth: float = 1) -> bool:
+        """Whether the gap is `worse`, if it is significant."""
+        beyond_margin = self.harm.grown(growth).upper > self.contest.margin
+        return self.harm.value > 0 and (beyond_margin or self.doubled)
+
+    def could_hide_harm(self, growth: float = 1) -> bool:
+        """Whether "bad or unusable" could have risen beyond the margin."""
+        # The margin is a share of usable replies, and this gap a share of all. Left unscaled, a baseline
+        # with 60% coverage would let an 8-point regression pass, if the changed replies went unusable.
+        return self._worst_harm.grown(growth).upper > self.contest.margin * self.contest.baseline.coverage
+
+    @cached_property
+    def _worst_harm(self) -> Gap:
+        arms = self.contest.baseline, self.contest.arm
+        sums = (self._design.worst_sums(series.values, self.contest.higher_is_worse) for series in arms)
+        return self._toward_harm(Gap.between(*sums))
+
+    def _toward_harm(self, gap: Gap) -> Gap:
+        return gap if self.contest.higher_is_worse else -gap

@@ -1,0 +1,49 @@
+"""The observations that every statistic starts from."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Interval = tuple[float, float]
+
+MIN_COVERAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Series:
+    """One arm's observations of one metric. Two arms' series line up element by element."""
+
+    values: Floats  # NaN where the reply was unusable
+    statistic: Literal["rate", "mean", "parity", "odds"] = "rate"
+    bounds: Interval = (0, 1)  # the least and the most that a value could be
+    strata: NDArray[np.str_] | None = None  # cells of the fixed grid
+    clusters: NDArray[np.str_] | None = None  # drawn units that several observations share
+    parts: NDArray[np.str_] | None = None  # settings, scenarios or datasets: each is also tested alone
+    groups: NDArray[np.bool_] | None = None  # the sensitive attribute, for "parity" and "odds"
+    labels: NDArray[np.bool_] | None = None  # the true answer, for "odds"
+
+    def __post_init__(self) -> None:
+        if any(len(column) != len(self) for column in self._columns().values()):
+            raise ValueError("A series needs one entry for each value in every column.")
+        if np.any((self.values < self.bounds[0]) | (self.values > self.bounds[1])):
+            raise ValueError(f"A series has values outside its bounds {self.bounds}.")
+        if self.statistic in ("parity", "odds") and self.groups is None:
+            raise ValueError(f"A {self.statistic} series needs groups.")
+        if self.statistic == "odds" and self.labels is None:
+            raise ValueError("An odds series needs labels.")
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def coverage(self) -> float:
+        return float(np.mean(~np.isnan(self.values))) if len(self) else 0.0
+
+    def where(self, mask: NDArray[np.bool_]) -> "Series":
+        return replace(self, **{name: column[mask] for name, column in self._columns().items()})
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
