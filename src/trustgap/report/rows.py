@@ -1,7 +1,5 @@
 """Joins a summary's flat lists into the rows that every format shows."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trustgap.report.figures import MISSING, count, percent, percent_range, points, points_range
@@ -68,13 +66,6 @@ def shown_rows(summary: Summary) -> list[Row]:
     rows = all_rows(summary)
     baselines = {_key(row.baseline) for row in rows if row.baseline}
     return [row for row in rows if row.gap or _key(row.result) not in baselines]
-
-
-def by_metric(rows: Iterable[Row]) -> list[list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.id].append(row)
-    return list(groups.values())
 
 
 def ceiling_rows(summary: Summary) -> list[tuple[Ceiling, Row]]:
