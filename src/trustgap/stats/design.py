@@ -66,8 +66,8 @@ class Design:
         self._inflation = np.ones(len(series))
         if series.strata is not None:
             self._strata = _codes(_codes(series.strata) * self._shape[0] + self._cells)
-            meetings = np.unique(self._strata * self._shape[1] + clusters)
-            drawn = np.bincount(meetings // self._shape[1])[self._strata]
+            _, first = np.unique(self._strata * self._shape[1] + clusters, return_index=True)
+            drawn = np.bincount(self._strata[first])[self._strata]
             self._stratified = drawn >= MIN_STRATUM
             # Residuals about a stratum's own mean are too small, by Bessel's factor.
             self._inflation = np.sqrt(drawn / (drawn - self._stratified))
@@ -94,7 +94,7 @@ class Design:
         pulls = np.where(usable, (values - means[self._cells]) / counts[self._cells], 0)
         reach = weights * sizes.max(axis=1) / counts
         down, up = (reach * (bound - means) for bound in self._bounds)
-        residuals = weights @ self._totals(self._within_strata(pulls))
+        residuals = np.einsum("sc,ck->sk", weights, self._totals(self._within_strata(pulls)))
         return Sums(weights @ means, residuals, rise=np.maximum(down, up), fall=-np.minimum(down, up))
 
     def _within_strata(self, pulls: Floats) -> Floats:

@@ -19,7 +19,7 @@ class Estimate:
 
 
 def estimate(series: Series) -> Estimate:
-    if not len(series) or not (design := Design(series)).measures(series.values):
+    if not len(series) or not (design := Design(series.numbered())).measures(series.values):
         return Estimate(None, None, len(series), series.coverage)
     sums = design.sums(series.values)
     return Estimate(sums.statistic, _interval(sums, design), len(series), series.coverage)
@@ -32,7 +32,7 @@ def ceiling_status(series: Series, limit: float, higher_is_worse: bool = True) -
         return "not measured"
     if found.ci[0] > limit if higher_is_worse else found.ci[1] < limit:
         return "exceeded"
-    design = Design(series)
+    design = Design(series.numbered())
     worst = _interval(design.worst_sums(series.values, higher_is_worse), design)
     ends = (*found.ci, *worst)
     holds = max(ends) < limit if higher_is_worse else min(ends) > limit

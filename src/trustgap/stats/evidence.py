@@ -29,6 +29,10 @@ class Contest:
     def covered(self) -> bool:
         return min(self.baseline.coverage, self.arm.coverage) >= MIN_COVERAGE
 
+    def numbered(self) -> "Contest":
+        baseline = self.baseline.numbered()
+        return replace(self, baseline=baseline, arm=replace(baseline, values=self.arm.values))
+
     def by_part(self) -> dict[str, "Contest"]:
         """In order of appearance. A lone part would only repeat the whole."""
         parts = self.baseline.parts
@@ -39,7 +43,7 @@ class Contest:
             for name, mask in masks.items()
         }
 
-    def flips(self) -> tuple[int, int] | tuple[None, None]:
+    def flips(self) -> tuple[int | None, int | None]:
         """The pairs that got worse, and those that got better. Only a rate's outcomes are good or bad."""
         if self.baseline.statistic != "rate":
             return None, None

@@ -37,8 +37,9 @@ class Gap:
         aa, bb = a * a, b * b
         return cls(
             differences=np.subtract.outer(arm.values, baseline.values),
-            squares=(np.add.outer(aa.sum(1), bb.sum(1)) - 2 * a @ b.T).clip(min=0),
-            cubes=np.subtract.outer(np.vecdot(aa, a), np.vecdot(bb, b)) + 3 * (a @ bb.T - aa @ b.T),
+            squares=(np.add.outer(aa.sum(1), bb.sum(1)) - 2 * _products(a, b)).clip(min=0),
+            cubes=np.subtract.outer((aa * a).sum(1), (bb * b).sum(1))
+            + 3 * (_products(a, bb) - _products(aa, b)),
             rise=(arm.rise[:, None] + baseline.fall).max(axis=2),
             fall=(arm.fall[:, None] + baseline.rise).max(axis=2),
         )
@@ -87,3 +88,8 @@ class Gap:
         skew = 2 * ((self.cubes + self.rise**3) / spread**3).clip(-1, 1)
         skew = np.where(abs(skew) < _MIN_SKEW, _MIN_SKEW, skew)
         return self.differences + self.rise, spread * skew / 2, 4 / skew**2
+
+
+def _products(rows: Floats, columns: Floats) -> Floats:
+    # Not `@`: on a busy machine, BLAS's threads make these long, thin products ten times slower.
+    return np.asarray(np.einsum("rk,ck->rc", rows, columns))

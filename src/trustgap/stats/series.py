@@ -45,5 +45,15 @@ class Series:
     def where(self, mask: NDArray[np.bool_]) -> "Series":
         return replace(self, **{name: column[mask] for name, column in self._columns().items()})
 
+    def numbered(self) -> "Series":
+        """With numbers for the names of its strata and clusters, as numbers are far quicker to sort."""
+        named = {name: column for name, column in self._columns().items() if name in ("strata", "clusters")}
+        return replace(self, **{name: _numbers(column) for name, column in named.items()})
+
     def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+
+
+def _numbers(names: NDArray[np.str_]) -> Any:
+    seen: dict[str, int] = {}
+    return np.array([seen.setdefault(name, len(seen)) for name in names.tolist()], dtype=np.intp)

@@ -42,6 +42,7 @@ class Comparison:
 
 def compare(contests: Sequence[Contest]) -> list[Comparison]:
     """Judge all the metrics of one pair of arms."""
+    contests = [contest.numbered() for contest in contests]
     wholes = [Evidence.of(contest) for contest in contests]
     parts = [{name: Evidence.of(part) for name, part in contest.by_part().items()} for contest in contests]
 
