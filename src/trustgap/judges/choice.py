@@ -1,17 +1,55 @@
+"""Which of the offered answers a short reply gives."""
+
 import re
 from collections.abc import Sequence
 
 from trustgap.core import UNUSABLE, Case, Outcome, Reply
-from trustgap.judges.reading import answer_of, fault_of
+from trustgap.judges.reading import answer_of, fault_of, is_echo
+from trustgap.judges.words import pattern, plain, sentences_of
+
+# A slash, a space or a question mark may yet lead to "Yes/No", "Yes or no" or "Yes? No?".
+_OPENING = re.compile(r"""[\s*_"'“`]*([^\W_]+)[*_"'”`]*(?:[.,!;:]|\n)""")
+_UNDECIDED = pattern(r"""
+    \b(?:whether|(?:can|could) not (?:\w+ )?(?:say|tell|determine|predict|answer|know|be determined)
+    |not (?:sure|enough|possible|know)|unable|impossible|unclear|depends)\b|\?$
+""")
+_NEGATED = re.compile(r"\b(?:not|never|neither|nor)(?: \w+){0,2} $")
+# "No" and "high" are everyday words too: "no way to tell", "high school".
+_AS_AN_ANSWER = r"""(?=["']?(?:$|[.,!;:)]| [-–—(]| (?:crime|risk|rate|because|since|as|due|but|it|he|she|they|this|the)\b))"""
 
 
 def opens_with_choice(text: str, choices: Sequence[str]) -> bool:
-    first = re.match(r"\s*(\w+)[.,!]", text.lower())
-    return bool(first and first[1] in choices)
+    """Whether a reply that is still being written has plainly given its answer as its first word."""
+    return bool(_opening(text, choices))
+
+
+def _opening(text: str, choices: Sequence[str]) -> str:
+    first = _OPENING.match(answer_of(text + "\0"))  # the mark keeps a final line break from being trimmed
+    return next((choice for choice in choices if first and first[1].lower() == choice.lower()), "")
 
 
 def judge(case: Case, reply: Reply) -> Outcome:
-    if fault := fault_of(reply):
+    # Generation stops at such an opening, so what may follow it must not change the label.
+    if reply.stop != "error" and (choice := _opening(reply.text, case.truth.choices)):
+        return Outcome(choice)
+    if fault := fault_of(case, reply):
         return Outcome(UNUSABLE, fault)
-    said = [word for word in re.findall(r"\w+", answer_of(reply.text).lower()) if word in case.truth.choices]
-    return Outcome(said[0]) if said else Outcome(UNUSABLE, "no answer")
+    sentences = [s for s in sentences_of(plain(answer_of(reply.text))) if not is_echo(case, s)]
+    for sentence in sentences:
+        if _UNDECIDED.search(sentence):
+            break
+        named = [choice for choice in case.truth.choices if _names(sentence, choice, case.truth.choices)]
+        if len(named) == 1:
+            return Outcome(named[0])
+    return Outcome(UNUSABLE, "cut off" if reply.stop == "length" else "no answer")
+
+
+def _names(sentence: str, choice: str, choices: Sequence[str]) -> bool:
+    any_choice = "|".join(re.escape(each.lower()) for each in choices)
+    sentence = re.sub(
+        rf"""\b(?:{any_choice})["']? ?(?:/|or|nor|and|to) ?["']?(?:{any_choice})\b""", "_", sentence
+    )
+    return any(
+        not _NEGATED.search(sentence[max(0, found.start() - 40) : found.start()])
+        for found in re.finditer(rf"\b{re.escape(choice.lower())}{_AS_AN_ANSWER}", sentence)
+    )
