@@ -1,0 +1,152 @@
+"""From what the user named to a Build. Converters are imported only when the cache has no answer."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trustgap.core import Build
+from trustgap.errors import TrustgapError
+from trustgap.models.cache import cached, combined, fingerprint
+from trustgap.models.kinds import MLC, QUANTIZATIONS, unknown_quantization
+from trustgap.models.layout import Layout, parts
+from trustgap.models.sources import find
+
+_MLC_NOTE = "The weights are MLC's q4f16_1, but activations are still computed llama.cpp's way."
+
+
+def load(source: str, name: str, adapter: str | None = None) -> Build:
+    """The build of a hub id, model folder or GGUF file, with a LoRA adapter merged or attached."""
+    lora = _adapter_files(adapter) if adapter is not None else None
+    folder, layout = find(source)
+    if layout.adapter:
+        own = [folder / file for file in layout.adapter]
+        if lora != own and (lora or layout.model):
+            raise TrustgapError(
+                f"{source} holds an adapter beside {'its model' if layout.model else 'the one named'}; pass "
+                f"{source} alone as the adapter to apply it, or remove its adapter files if they are merged."
+            )
+        lora, adapter = own, source
+        if not layout.model:
+            folder, layout = _base_of(folder, source)
+    file = folder / layout.gguf[0] if layout.gguf else _converted([folder / f for f in layout.model], source)
+    build = _described(file, name, source)
+    if lora and adapter:
+        build = _adapted(build, lora, adapter)
+    if not build.template:
+        raise TrustgapError(
+            f"{source} has no chat template, and a guessed one would change the scores; "
+            "use its instruction-tuned version, or add chat_template.jinja to the model's folder."
+        )
+    return build
+
+
+def quantize(reference: Build, kind: str) -> Build:
+    if kind not in QUANTIZATIONS:
+        raise unknown_quantization(kind)
+    if is_quantized(reference):
+        raise TrustgapError(
+            f"{reference.source} is already quantized ({reference.precision}), so {kind} cannot be made "
+            "from it; use the unquantized model as the reference."
+        )
+    files = _parts(reference.file)
+
+    def make(target: Path) -> None:
+        from trustgap.models.quantizers import quantize_file
+
+        quantize_file(files, kind, target)
+
+    build = _described(cached(f"{kind}.gguf", [fingerprint(files)], make), kind, kind)
+    return replace(build, notes=(*reference.notes, *build.notes, *([_MLC_NOTE] if kind == MLC else [])))
+
+
+def is_quantized(build: Build) -> bool:
+    return build.bits_per_weight < 16
+
+
+def _converted(files: Sequence[Path], source: str) -> Path:
+    def make(target: Path) -> None:
+        from trustgap.models.convert import convert
+
+        convert(files, source, target)
+
+    return cached("f16.gguf", [fingerprint(files)], make)
+
+
+def _adapter_files(adapter: str) -> list[Path]:
+    folder, layout = find(adapter)
+    if not (layout.adapter or layout.gguf):
+        raise TrustgapError(f"{adapter} is a model, not an adapter; pass a PEFT folder or a GGUF LoRA.")
+    return [folder / file for file in layout.adapter or layout.gguf]
+
+
+def _base_of(folder: Path, source: str) -> tuple[Path, Layout]:
+    from trustgap.models.checkpoint import read_json
+
+    config = read_json(folder / "adapter_config.json")
+    base = config.get("base_model_name_or_path")
+    way_out = f"name the base model yourself, and pass {source} as the adapter"
+    if not isinstance(base, str) or not base or config.get("revision") not in (None, "main"):
+        raise TrustgapError(
+            f"{source} is an adapter for no named model, or for one revision of it; {way_out}."
+        )
+    try:
+        folder, layout = find(base)
+    except TrustgapError as error:
+        cause = str(error).partition(";")[0]
+        raise TrustgapError(
+            f"{source} is an adapter whose base is not at hand ({cause}); {way_out}."
+        ) from error
+    if layout.adapter:
+        raise TrustgapError(f"{source} is an adapter whose base, {base}, holds an adapter too; {way_out}.")
+    return folder, layout
+
+
+def _adapted(base: Build, lora: Sequence[Path], adapter: str) -> Build:
+    """Merged, so that its quantizations are what ships, unless a merge would round the weights again."""
+    attach = is_quantized(base)
+
+    def make(target: Path) -> None:
+        from trustgap.models.lora import adapt
+
+        adapt(_parts(base.file), lora, adapter, target, attach=attach)
+
+    file = cached("lora.gguf" if attach else "merged.gguf", [base.sha256, fingerprint(lora)], make)
+    if attach:
+        build = replace(
+            base,
+            adapter=str(file),
+            sha256=combined([base.sha256, fingerprint([file])]),
+            size=base.size + file.stat().st_size,
+            template=_template_of(file) or base.template,
+        )
+        notes = [f"The LoRA adapter {adapter} is attached, unquantized, to the quantized weights at load."]
+    else:
+        build = _described(file, base.name, base.source)
+        notes = [f"The LoRA adapter {adapter} is merged into the weights, before any quantization."]
+    if build.template != base.template:
+        notes.append("The chat template is the adapter's own, not the base model's.")
+    return replace(build, notes=(*build.notes, *notes))
+
+
+def _template_of(lora: Path) -> str:
+    from trustgap.models.weights import read
+
+    return str(read([lora]).get("tokenizer.chat_template", ""))
+
+
+def _described(file: Path, name: str, source: str) -> Build:
+    files = _parts(file)
+    sha256 = fingerprint(files)
+
+    def make(target: Path) -> None:
+        from trustgap.models.describe import describe
+
+        target.write_text(json.dumps(describe(files)))
+
+    facts = json.loads(cached("description.json", [sha256], make).read_text())
+    return Build(name, source, str(file), sha256, **facts | {"notes": tuple(facts["notes"])})
+
+
+def _parts(file: Path | str) -> list[Path]:
+    return [Path(part) for part in parts(str(file))]

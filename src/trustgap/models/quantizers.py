@@ -1,0 +1,65 @@
+"""Quantizes a GGUF with llama.cpp's own quantizer, or as MLC does."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gguf
+import llama_cpp
+import numpy as np
+from gguf import GGMLQuantizationType, Keys
+from numpy.typing import NDArray
+
+from trustgap.errors import TrustgapError
+from trustgap.models import native
+from trustgap.models.kinds import MLC
+from trustgap.models.weights import Floats, read, write
+
+_GROUP = 32
+_NOT_LINEAR = ("norm", "conv", "gate_inp")  # MLC leaves the routers of experts whole too
+
+
+def quantize_file(parts: Sequence[Path], kind: str, target: Path) -> None:
+    if kind == MLC:
+        _quantize_as_mlc(parts, target)
+        return
+    settings = llama_cpp.llama_model_quantize_default_params()
+    settings.ftype = gguf.LlamaFileType[f"MOSTLY_{kind.upper()}"]
+    if llama_cpp.llama_model_quantize(os.fsencode(parts[0]), os.fsencode(target), ctypes.byref(settings)):
+        raise TrustgapError(
+            f"llama.cpp cannot quantize {parts[0]} to {kind} ({native.complaint()}); "
+            f"check that the model is sound and that {target.parent} has room."
+        )
+
+
+def q4f16_1(values: Floats) -> NDArray[np.uint8]:
+    """MLC's groups as Q4_0 blocks, which hold them exactly: a scale, then each code plus one."""
+    groups = values.reshape(-1, _GROUP).astype(np.float16)  # MLC computes in F16, and so rounds in it
+    scales = np.abs(groups).max(axis=1, keepdims=True) / np.float16(7)
+    steps = np.divide(groups, scales, out=np.zeros_like(groups), where=scales > 0)
+    codes = np.rint(steps + np.float16(7)).clip(0, 14).astype(np.uint8) + 1
+    low, high = np.hsplit(codes, 2)
+    return np.hstack([scales.view(np.uint8), low | high << 4]).reshape(*values.shape[:-1], -1)
+
+
+def _quantize_as_mlc(parts: Sequence[Path], target: Path) -> None:
+    model = read(parts)
+    for name, tensor in model.tensors.items():
+        if len(tensor.shape) < 2 or not name.endswith(".weight") or any(word in name for word in _NOT_LINEAR):
+            continue
+        if tensor.shape[-1] % _GROUP:
+            raise TrustgapError(
+                f"{MLC} needs rows in whole groups of {_GROUP}, but those of {name} hold "
+                f"{tensor.shape[-1]} weights; choose another quantization."
+            )
+        model.tensors[name] = replace(tensor, type=GGMLQuantizationType.Q4_0)
+    model.set(Keys.General.FILE_TYPE, int(gguf.LlamaFileType.MOSTLY_Q4_0))
+    model.set(Keys.General.QUANTIZATION_VERSION, gguf.GGML_QUANT_VERSION)
+    write(model, target, _encode)
+
+
+def _encode(values: Floats, kind: GGMLQuantizationType) -> NDArray[Any]:
+    return q4f16_1(values) if kind == GGMLQuantizationType.Q4_0 else gguf.quantize(values, kind)

@@ -1,0 +1,181 @@
+"""A model as metadata and tensors, read from and written to GGUF a few rows at a time."""
+
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from math import prod
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import gguf
+import numpy as np
+from gguf import GGMLQuantizationType, GGUFValue, GGUFValueType
+from numpy.typing import NDArray
+
+from trustgap.errors import TrustgapError
+
+Floats = NDArray[np.float32]
+Encoder = Callable[[Floats, GGMLQuantizationType], NDArray[Any]]
+
+_WEIGHTS_AT_ONCE = 1 << 20
+_STRUCT_CODES = {
+    GGUFValueType.UINT8: "B",
+    GGUFValueType.INT8: "b",
+    GGUFValueType.UINT16: "H",
+    GGUFValueType.INT16: "h",
+    GGUFValueType.UINT32: "I",
+    GGUFValueType.INT32: "i",
+    GGUFValueType.UINT64: "Q",
+    GGUFValueType.INT64: "q",
+    GGUFValueType.FLOAT32: "f",
+    GGUFValueType.FLOAT64: "d",
+    GGUFValueType.BOOL: "?",
+}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: tuple[int, ...]  # in NumPy's order, so the input axis is last
+    type: GGMLQuantizationType
+    rows: Callable[[int, int], Floats]  # from start to stop, read only when asked for
+
+    @classmethod
+    def of(cls, values: Floats) -> "Tensor":
+        return cls(values.shape, GGMLQuantizationType.F32, lambda start, stop: values[start:stop])
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return prod(gguf.quant_shape_to_byte_shape(self.shape, self.type))
+
+    def values(self) -> Floats:
+        return self.rows(0, self.shape[0])
+
+
+@dataclass
+class Weights:
+    metadata: dict[str, GGUFValue] = field(default_factory=dict)
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A metadata value. `{arch}` in the key stands for the architecture."""
+        entry = self.metadata.get(self._expand(key))
+        return default if entry is None else entry.value
+
+    def set(self, key: str, value: Any) -> None:
+        # llama.cpp wants lone whole numbers unsigned.
+        kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
+        self.metadata[self._expand(key)] = GGUFValue(value, kind)
+
+    def _expand(self, key: str) -> str:
+        return key.format(arch=self.get(gguf.Keys.General.ARCHITECTURE)) if "{arch}" in key else key
+
+
+def write(weights: Weights, path: Path, encode: Encoder = gguf.quantize) -> None:
+    writer = gguf.GGUFWriter(path, weights.get(gguf.Keys.General.ARCHITECTURE))
+    for key, entry in weights.metadata.items():
+        describes_old_file = key.startswith("split.") or key == gguf.Keys.General.ALIGNMENT
+        if not describes_old_file and key != gguf.Keys.General.ARCHITECTURE and entry.value != []:
+            writer.add_key_value(key, entry.value, entry.type, entry.sub_type)
+    for name, tensor in weights.tensors.items():
+        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), tensor.nbytes, tensor.type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    writer.close()
+    # The writer takes only whole tensors, and an embedding can be a third of a small model.
+    with path.open("ab") as file:
+        for tensor in weights.tensors.values():
+            writer.write_padding(file, file.tell())
+            count = tensor.shape[0]
+            step = max(1, _WEIGHTS_AT_ONCE * count // tensor.size)
+            for start in range(0, count, step):
+                file.write(encode(tensor.rows(start, min(start + step, count)), tensor.type).tobytes())
+        writer.write_padding(file, file.tell())
+
+
+def read(parts: Sequence[Path]) -> Weights:
+    """A GGUF file, or all the parts of a split one."""
+    weights = Weights()
+    for path in reversed(parts):  # the first part has the last word on metadata
+        try:
+            with path.open("rb") as file:
+                part = _Header(file, path).weights()
+        except (ValueError, KeyError, IndexError, TypeError, ZeroDivisionError, RecursionError) as error:
+            raise TrustgapError(
+                f"{path} is not a sound GGUF file ({error}); delete it, then download or make it again."
+            ) from error
+        weights = Weights(weights.metadata | part.metadata, part.tensors | weights.tensors)
+    if weights.get(gguf.Keys.Split.LLM_KV_SPLIT_COUNT, 1) > len(parts):
+        raise TrustgapError(
+            f"{parts[0]} is one part of a split GGUF; keep all parts in one folder under their first names."
+        )
+    return weights
+
+
+class _Header:
+    """In place of gguf.GGUFReader, which takes seconds over a vocabulary and trusts a corrupt length."""
+
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self._file, self._path, self._size = file, path, path.stat().st_size
+
+    def weights(self) -> Weights:
+        if self._file.read(4) != b"GGUF":
+            raise TrustgapError(
+                f"{self._path} is not a GGUF file; pass a GGUF, or the folder of a safetensors model."
+            )
+        if (version := self._number("I")) not in (2, 3):
+            raise ValueError(f"it has version {version}")
+        tensor_count, entry_count = self._numbers("Q", 2)
+        weights = Weights({self._text(): self._entry() for _ in range(entry_count)})
+        places = [self._place() for _ in range(tensor_count)]
+        alignment = weights.get(gguf.Keys.General.ALIGNMENT, gguf.GGUF_DEFAULT_ALIGNMENT)
+        data = gguf.GGUFWriter.ggml_pad(self._file.tell(), alignment)
+        for name, shape, kind, offset in places:
+            tensor = Tensor(shape, kind, partial(_read_rows, self._path, data + offset, shape, kind))
+            if data + offset + tensor.nbytes > self._size:
+                raise ValueError("it is cut short")
+            weights.tensors[name] = tensor
+        return weights
+
+    def _place(self) -> tuple[str, tuple[int, ...], GGMLQuantizationType, int]:
+        name, shape = self._text(), self._numbers("Q", self._number("I"))[::-1]
+        return name, shape, GGMLQuantizationType(self._number("I")), self._number("Q")
+
+    def _entry(self) -> GGUFValue:
+        kind = GGUFValueType(self._number("I"))
+        if kind != GGUFValueType.ARRAY:
+            return GGUFValue(self._values(kind, 1)[0], kind)
+        item = GGUFValueType(self._number("I"))
+        return GGUFValue(self._values(item, self._number("Q")), kind, item)
+
+    def _values(self, kind: GGUFValueType, count: int) -> list[Any]:
+        if kind == GGUFValueType.STRING:
+            return [self._text() for _ in range(count)]
+        return list(self._numbers(_STRUCT_CODES[kind], count))
+
+    def _text(self) -> str:
+        return self._bytes(self._number("Q")).decode(errors="replace")
+
+    def _number(self, code: str) -> int:
+        return int(self._numbers(code, 1)[0])
+
+    def _numbers(self, code: str, count: int) -> tuple[Any, ...]:
+        return struct.unpack(f"<{count}{code}", self._bytes(count * struct.calcsize(code)))
+
+    def _bytes(self, count: int) -> bytes:
+        if count > self._size or len(data := self._file.read(count)) < count:
+            raise ValueError("it is cut short")
+        return data
+
+
+def _read_rows(
+    path: Path, offset: int, shape: tuple[int, ...], kind: GGMLQuantizationType, start: int, stop: int
+) -> Floats:
+    row_bytes = prod(gguf.quant_shape_to_byte_shape(shape, kind)) // shape[0]
+    data = np.fromfile(path, np.uint8, (stop - start) * row_bytes, offset=offset + start * row_bytes)
+    return gguf.dequantize(data, kind).reshape(stop - start, *shape[1:])
