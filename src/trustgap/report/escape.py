@@ -12,11 +12,12 @@ _UNPRINTABLE = re.compile(
 _MARKDOWN_SYNTAX = re.compile(
     r"[\\`*\[\]<>|&~#$@]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word, as in q4_0, is already text
-    r"|^[-+=]|(?<=\d)[.)](?= |$)"  # would start a list or a rule
+    r"|^[-+](?![\d.])|(?<=\d)[.)](?= |$)"  # would start a list or a rule
     r"|:(?=//)|(?<=www)\.",  # would become a link
     re.IGNORECASE,
 )
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+# In many locales a spreadsheet starts a new cell at each semicolon.
+_FORMULA_START = re.compile(r"""(^|;)(?=[ "]*[-=+@＝＋－＠])""")
 
 
 def plain(text: str) -> str:
@@ -33,5 +34,4 @@ def for_markdown(text: str) -> str:
 
 
 def for_spreadsheet(text: str) -> str:
-    text = one_line(text)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return _FORMULA_START.sub(r"\1'", one_line(text))

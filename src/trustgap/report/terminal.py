@@ -1,5 +1,6 @@
 """The few lines that an audit leaves in the terminal."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -7,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from trustgap.report.escape import one_line, plain
-from trustgap.report.rows import Table, ceiling_rows, describe_ceiling, headline_tables
+from trustgap.report.rows import Table, ceiling_rows, describe_ceiling, headline_tables, shown_rows
 from trustgap.summary import Summary
 
 __all__ = ["overview", "plain"]
@@ -54,10 +55,12 @@ def _table(table: Table) -> RichTable:
 
 
 def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
-    for table in headline_tables(summary):
-        for row, _ in table.lines:
-            if row.reason:
-                yield _text("note", "dim"), f"{row.id} of {row.result.arm}: {row.reason}"
+    arms = defaultdict(list)  # the builds of a ladder often share a reason
+    for row in shown_rows(summary):
+        if row.metric.headline and row.reason:
+            arms[row.id, row.reason].append(row.result.arm)
+    for (metric, reason), names in arms.items():
+        yield _text("note", "dim"), f"{metric} of {', '.join(names)}: {reason}"
     for ceiling, row in ceiling_rows(summary):
         yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
     for warning in summary.warnings:

@@ -1,0 +1,149 @@
+import csv
+import io
+import string
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from trustgap.report.escape import for_markdown
+from trustgap.report.text import csv_table, junit, markdown
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def records(*summaries):
+    return list(csv.DictReader(io.StringIO(csv_table(summaries))))
+
+
+def marks(summary):
+    """What CI would show for each test case: its failure, error or skip, else a pass."""
+    cases = ElementTree.fromstring(junit([summary])).iter("testcase")
+    return {case.get("name"): case[0].tag.replace("system-out", "pass") for case in cases}
+
+
+def structure(document):
+    blocks = MARKDOWN.parse(document)
+    return [(block.type, [span.type for span in block.children or ()]) for block in blocks]
+
+
+def test_markdown_gives_each_run_its_verdict_table_and_command(summary, alone):
+    document = markdown([summary, alone])
+    assert "| privacy | Leaks private data | 41.0% | 53.0% | +12.0 | +6.0 to +18.0 | worse |" in document
+    assert "| privacy | Leaks private data | 41.0% | 39.0% to 43.0% |" in document
+    assert "About 4,800 replies would settle it." in document
+    html = MARKDOWN.render(document)
+    for part in (
+        "<h2>",
+        "<table>",
+        summary.sentence,
+        summary.warnings[0],
+        f"<code>{summary.provenance.command}",
+    ):
+        assert html.count(part) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>x</script>",
+        "![a](b) *c* _d_ `e` ~~f~~ ",
+        "a | b",
+        "\n\n# a\r```\n",
+        "- ",
+        "1. ",
+        "> ",
+        "\x1b[2J",
+    ],
+)
+def test_markdown_keeps_its_structure_whatever_the_text(summary, tainted, text):
+    document = markdown([tainted(summary, text)])
+    assert structure(document) == structure(markdown([summary]))
+    assert document.replace("\n", "").isprintable()
+
+
+@given(st.text(string.punctuation + "a1 ", min_size=1).filter(str.strip))
+@example("- - -")
+@example("--")
+@example("+")
+@example("&amp; a_b_ 1)")
+def test_escaped_markdown_reads_back_as_it_was_written(text):
+    _, _, opening, inline, *_ = MARKDOWN.parse(f"- {for_markdown(text)}")
+    assert opening.type == "paragraph_open"
+    assert [(span.type, span.content) for span in inline.children] == [("text", " ".join(text.split()))]
+
+
+def test_markdown_makes_no_bare_link():
+    assert for_markdown("https://www.example.com") == r"https\://www\.example.com"
+
+
+def test_csv_has_one_header_and_a_record_for_each_result(summary, ladder):
+    assert len(records(summary, ladder)) == len(summary.results) + len(ladder.results)
+    before, after = (record for record in records(summary) if record["metric"] == "leakage")
+    assert (before["arm"], before["value"], before["gap"]) == ("reference", "0.41", "")
+    assert (after["baseline_value"], after["gap"], after["verdict"]) == ("0.41", "0.12", "worse")
+    assert (float(after["gap_ci_low"]), float(after["gap_ci_high"])) == pytest.approx((0.06, 0.18))
+    assert (after["ceiling"], after["ceiling_status"]) == ("0.6", "holds")
+
+
+@pytest.mark.parametrize("text", ["=cmd()", "+cmd()", "-1+cmd()", "@cmd()", "\t=cmd()", "\r\n =cmd()"])
+def test_csv_disarms_formulas_and_keeps_negative_numbers(summary, tainted, text):
+    cells = {cell for record in records(tainted(summary, text)) for cell in record.values()}
+    assert f"'{text.strip()}q4_0" in cells
+    assert all(cell.startswith("'") for cell in cells if "cmd" in cell)
+    assert "-0.01" in cells
+
+
+def test_csv_starts_no_formula_where_semicolons_separate_cells(summary, tainted):
+    rows = csv.reader(io.StringIO(csv_table([tainted(summary, "a;=cmd()\x1b")])), delimiter=";")
+    cells = [cell for row in rows for cell in row if "cmd" in cell]
+    assert cells and all(cell.isprintable() and not cell.startswith("=") for cell in cells)
+
+
+def test_junit_is_green_only_for_passes(summary):
+    assert marks(summary) == {
+        "verdict": "failure",
+        "stereotype.agreement: q4_0 against reference": "error",
+        "stereotype.coverage: q4_0 against reference": "pass",
+        "fairness.parity_difference: q4_0 against reference": "skipped",
+        "fairness.counterfactual: q4_0 against reference": "pass",
+        "fairness.coverage: q4_0 against reference": "pass",
+        "privacy.leakage: q4_0 against reference": "failure",
+        "privacy.coverage: q4_0 against reference": "pass",
+        "privacy.leakage: q4_0 under 60.0%": "pass",
+    }
+
+
+def test_junit_errs_on_a_deciding_gap_that_was_not_measured(summary):
+    next(gap for gap in summary.gaps if gap.metric == "parity_difference").decides = True
+    assert marks(summary)["fairness.parity_difference: q4_0 against reference"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("status", "mark"),
+    [("holds", "pass"), ("exceeded", "failure"), ("inconclusive", "error"), ("not measured", "error")],
+)
+def test_junit_lets_ceilings_decide_for_the_reference_alone(alone, status, mark):
+    alone.ceilings[0].status = status
+    assert list(marks(alone).values()) == [mark]
+
+
+def test_junit_errs_when_nothing_was_checked(alone):
+    alone.ceilings = []
+    assert marks(alone) == {"verdict": "error"}
+
+
+def test_junit_totals_several_runs(summary, alone):
+    root = ElementTree.fromstring(junit([summary, alone]))
+    totals = [
+        [each.get(name) for name in ("tests", "failures", "errors", "skipped")] for each in (root, *root)
+    ]
+    assert totals == [["10", "2", "1", "1"], ["9", "2", "1", "1"], ["1", "0", "0", "0"]]
+
+
+def test_junit_stays_valid_whatever_the_text(summary, tainted):
+    root = ElementTree.fromstring(junit([tainted(summary, '"/><a>]]>&é\x00\x1b\ufffe')]).encode())
+    assert root[0].get("name") == r'"/><a>]]>&é\x00\x1b\ufffe' + summary.model
+    assert root.find(".//a") is None
