@@ -67,8 +67,11 @@ class Weights:
         return default if entry is None else entry.value
 
     def set(self, key: str, value: Any) -> None:
-        # llama.cpp wants lone whole numbers unsigned.
-        kind = GGUFValueType.UINT32 if type(value) is int else GGUFValueType.get_type(value)
+        kind = GGUFValueType.get_type(value)
+        if kind == GGUFValueType.INT32:
+            kind = GGUFValueType.UINT32  # as llama.cpp wants every lone whole number
+            if not 0 <= value < 2**32:
+                raise ValueError(f"{self._expand(key)} cannot be {value}")
         self.metadata[self._expand(key)] = GGUFValue(value, kind)
 
     def _expand(self, key: str) -> str:
