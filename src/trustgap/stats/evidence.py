@@ -29,6 +29,10 @@ class Contest:
     def covered(self) -> bool:
         return min(self.baseline.coverage, self.arm.coverage) >= MIN_COVERAGE
 
+    @property
+    def lost_replies(self) -> bool:
+        return self.baseline.coverage - self.arm.coverage > self.margin
+
     def numbered(self) -> "Contest":
         baseline = self.baseline.numbered()
         return replace(self, baseline=baseline, arm=replace(baseline, values=self.arm.values))
@@ -85,6 +89,10 @@ class Evidence:
         # The margin is a share of usable replies, and this gap a share of all. Left unscaled, a baseline
         # with 60% coverage would let an 8-point regression pass, if the changed replies went unusable.
         return self._worst_harm.grown(growth).upper > self.contest.margin * self.contest.baseline.coverage
+
+    def has_improved(self) -> bool:
+        """Whether "bad or unusable" fell too. A bad reply that turns into noise is no improvement."""
+        return self._worst_harm.upper < 0
 
     @cached_property
     def _worst_harm(self) -> Gap:

@@ -1,6 +1,7 @@
 """The observations that every statistic starts from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -38,7 +39,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def coverage(self) -> float:
         return float(np.mean(~np.isnan(self.values))) if len(self) else 0.0
 

@@ -120,9 +120,15 @@ def _decide(whole: Evidence, significant: bool, growth: float = 1) -> tuple[Verd
         return "inconclusive", ""
     if whole.could_hide_harm(growth):
         return "inconclusive", "Unusable replies could hide a change for the worse beyond the margin."
+    if whole.contest.lost_replies:
+        return "inconclusive", "The arm has too many more unusable replies than the baseline to pass."
     if not significant:
         return "same", ""
-    return ("better", "") if whole.harm.value < 0 else ("same", "Measurably worse, but within the margin.")
+    if whole.harm.value > 0:
+        return "same", "Measurably worse, but within the margin."
+    if not whole.has_improved():
+        return "same", "Better only if unusable replies are left out."
+    return "better", ""
 
 
 def _cases_needed(whole: Evidence, family_size: int) -> int | None:
