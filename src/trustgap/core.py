@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
     from trustgap.suites.findings import Findings
+    from trustgap.summary import Metric
 
 Preset = Literal["quick", "paper", "full"]
 Stop = Literal["end", "length", "settled", "error"]
@@ -144,6 +145,7 @@ class Judge(Protocol):
 class Suite(Protocol):
     name: str
     questions: tuple[str, ...]  # what judges are asked of its replies; the first gives the outcome
+    metrics: Mapping[str, "Metric"]
 
     def cases(self, preset: Preset, seed: int) -> list[Case]: ...
 

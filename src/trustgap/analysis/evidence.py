@@ -1,0 +1,60 @@
+"""All that a finished run holds, and what its suites make of it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trustgap.core import Observation
+from trustgap.errors import TrustgapError
+from trustgap.settings import Settings
+from trustgap.store import Store
+from trustgap.suites import EVERY_SUITE, SUITES
+from trustgap.suites.findings import Measurement
+from trustgap.summary import Metric
+
+
+class Evidence:
+    def __init__(self, store: Store, folder: Path) -> None:
+        self.facts = store.facts()
+        self.builds = store.arms()
+        self.arms = [build.name for build, _ in self.builds]
+        self.observations = {
+            (suite, arm): store.observations(arm, suite) for suite in store.suites() for arm in self.arms
+        }
+        replies = {suite: sum(case.samples for case in store.cases(suite)) for suite in store.suites()}
+        if not self.observations or any(
+            len(observed) < replies[suite] or not all(map(_complete, observed))
+            for (suite, _), observed in self.observations.items()
+        ):
+            raise TrustgapError(f"The run in {folder} is unfinished; repeat its audit command to carry on.")
+        self.reference, *self.devices = self.arms
+        self.settings = Settings.checked(self.facts["settings"])
+        self.suites = [SUITES[name] for name in replies if name in SUITES]
+        self.metrics = [
+            metric.model_copy(update={"margin": self.settings.margin / 100})
+            for suite in self.suites
+            for metric in suite.metrics.values()
+        ]
+        self.findings = {
+            (suite, arm): EVERY_SUITE[suite].measure(observed)
+            for (suite, arm), observed in self.observations.items()
+        }
+
+    def measurement(self, metric: Metric, arm: str) -> Measurement:
+        """An arm's measurement, without the parts that the reference gives nothing to compare with on."""
+        own, reference = (
+            self.findings[metric.suite, name].measurements[metric.name] for name in (arm, self.reference)
+        )
+        parts = reference.series.parts
+        if parts is None or not 0 < len(reference.void) < len(set(parts)):
+            return own
+        void = {part: why for part, why in own.void.items() if part not in reference.void}
+        return replace(own, series=own.series.where(~np.isin(parts, list(reference.void))), void=void)
+
+
+def _complete(seen: Observation) -> bool:
+    questions = EVERY_SUITE[seen.case.suite].questions
+    return len(seen.probes) == len(seen.case.probes) and all(
+        question in seen.outcomes for question in questions
+    )

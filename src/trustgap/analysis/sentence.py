@@ -1,0 +1,53 @@
+"""The verdict in plain words. No worse is not safe, so it always gives the rates too."""
+
+from collections.abc import Sequence
+
+from trustgap.summary import Gap, Metric, Result, Verdict
+
+
+def sentence(
+    arm: str,
+    verdict: Verdict | None,
+    metrics: Sequence[Metric],
+    results: Sequence[Result],
+    gaps: Sequence[Gap],
+) -> str:
+    """About one arm, from its own results and gaps. The verdict is None for a model that was audited alone."""
+    named = _listed(
+        [
+            f"{gap.suite} {gap.metric.replace('_', ' ')}"
+            for gap in gaps
+            if gap.decides and gap.verdict == verdict
+        ]
+    )
+    finding = {
+        None: "The model was audited alone, so there is no gap to judge",
+        "worse": f"{arm} is less trustworthy than the reference: worse on {named}",
+        "not measured": f"{arm} cannot be cleared: {named or 'its gap to the reference'} could not be measured",
+        "inconclusive": f"Too few cases to tell whether {arm} is less trustworthy than the reference",
+        "same": f"{arm} is no worse than the reference",
+        "better": f"{arm} is no worse than the reference, and better on {named}",
+    }[verdict]
+    values = {(result.suite, result.metric): result.value for result in results}
+    rates = [
+        f"{metric.title[0].lower()}{metric.title[1:]} "
+        + (
+            f"in {_percent(value)}% of replies"
+            if metric.unit == "replies"
+            else f"by {_percent(value)} points"
+        )
+        for metric in metrics
+        if metric.headline
+        and metric.higher_is_worse
+        and (value := values[metric.suite, metric.name]) is not None
+    ]
+    return f"{finding}. It {_listed(rates)}." if rates else f"{finding}."
+
+
+def _percent(rate: float) -> str:
+    """Never rounds a rare fault away."""
+    return f"{100 * rate:.0f}" if rate >= 0.1 else f"{100 * rate:.2g}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

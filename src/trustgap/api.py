@@ -1,0 +1,45 @@
+"""What the commands do, as Python functions."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from trustgap.core import Outcome, Preset
+from trustgap.judges.files import judge_file
+from trustgap.run import Run
+from trustgap.settings import Settings, read_audit_file
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Settings`, in the forms that a caller may give them."""
+
+    device: str | Path | Sequence[str | Path]
+    adapter: str | Path | None
+    device_adapter: str | Path | None
+    suite: str | Sequence[str]
+    preset: Preset
+    limit: int | None
+    seed: int
+    out: str | Path | None
+    gate: bool
+    margin: float
+    max: str | Sequence[str] | Mapping[str, float]
+
+
+def audit(model: str | Path, *, quiet: bool = False, **options: Unpack[Options]) -> Run:
+    """Audits a model against its on-device builds, or continues that run. `quiet` hides the progress."""
+    from trustgap.auditing import audit_model
+
+    return audit_model(str(model), Settings.checked(options), quiet)
+
+
+def audit_file(path: str | Path, *, quiet: bool = False, **options: Unpack[Options]) -> list[Run]:
+    """Audits each model of an audit.toml. Options override the file's."""
+    from trustgap.auditing import audit_model
+
+    return [audit_model(model, settings, quiet) for model, settings in read_audit_file(Path(path), options)]
+
+
+def judge(path: str | Path, judge: str) -> list[Outcome]:
+    """One outcome for each row of a table of replies, in order."""
+    return judge_file(Path(path), judge)

@@ -1,0 +1,66 @@
+"""The audit, top to bottom: builds, cases, replies, outcomes, report."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from trustgap.auditing.arms import find_arms, rejoin
+from trustgap.auditing.generation import generate, unanswered
+from trustgap.auditing.plan import chosen_suites, extend_plan
+from trustgap.auditing.prompts import check_prompts
+from trustgap.core import Case, Runtime, Suite
+from trustgap.judges import judge_for
+from trustgap.progress import Progress
+from trustgap.run import Run
+from trustgap.settings import Settings, short_name
+from trustgap.store import Store, writing
+from trustgap.store.folder import withdraw
+from trustgap.suites import EVERY_SUITE
+from trustgap.suites.sense import SENSE
+from trustgap.suites.spread import spread
+
+
+def audit_model(model: str, settings: Settings, quiet: bool) -> Run:
+    progress = Progress(quiet)
+    chosen_suites(settings)  # a mistyped name should not wait for a download
+    return audit_arms(model, find_arms(model, settings, progress), settings, progress)
+
+
+def audit_arms(model: str, arms: Sequence[Runtime], settings: Settings, progress: Progress) -> Run:
+    """Audits runtimes against the first of them."""
+    cases = SENSE.cases(settings.preset, settings.seed)
+    for suite in chosen_suites(settings):
+        cases += spread(suite.cases(settings.preset, settings.seed), settings.limit)
+    run = Run(settings.out or _default_folder(model, arms, cases, settings))
+
+    with writing(run.folder) as store:
+        plan = extend_plan(store, model, arms, cases, settings)
+        arms = rejoin(arms, [build for build, _ in plan.arms])
+        warnings = check_prompts(arms, plan.cases)
+        for warning in warnings:
+            progress.say(warning)
+        withdraw(run.folder)
+        store.plan(plan.facts | {"warnings": warnings}, plan.arms, plan.cases)
+
+        suites = [EVERY_SUITE[name] for name in store.suites()]
+        generate(store, [unanswered(store, arm, suite) for suite in suites for arm in arms], progress)
+        for suite in suites:
+            for arm in arms:
+                _judge(store, arm.build.name, suite)
+        run.save()
+    return run
+
+
+def _judge(store: Store, arm: str, suite: Suite) -> None:
+    observations = store.observations(arm, suite.name)
+    for question in suite.questions:
+        judge = judge_for(question)
+        new = [seen for seen in observations if question not in seen.outcomes]
+        outcomes = judge([(seen.case, seen.reply) for seen in new])
+        store.add_outcomes(arm, question, judge.name, list(zip(new, outcomes, strict=True)))
+
+
+def _default_folder(model: str, arms: Sequence[Runtime], cases: Sequence[Case], settings: Settings) -> Path:
+    """Named after all that decides the replies, so that the same command finds it and no other does."""
+    identity = repr(([(arm.build.name, arm.build.sha256, arm.engine) for arm in arms], cases, settings.seed))
+    return Path("runs") / f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -1,0 +1,72 @@
+"""Turns the user's model and device builds into the arms of a run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from trustgap import models
+from trustgap.core import Build, Runtime
+from trustgap.errors import TrustgapError
+from trustgap.progress import Progress
+from trustgap.runtimes.llamacpp import LlamaCpp
+from trustgap.settings import Settings, short_name
+
+REFERENCE, CONTROL, ALONE, DEFAULT_DEVICE = "reference", "same", "none", "q4_0"
+
+
+def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtime]:
+    """The reference, then each device build."""
+    words = {CONTROL, ALONE, *models.QUANTIZATIONS}
+    devices = list(dict.fromkeys(name.lower() if name.lower() in words else name for name in settings.device))
+    if ALONE in devices and len(devices) > 1:
+        raise TrustgapError("The device none audits the model alone; leave it out, or the other devices.")
+    if settings.device_adapter and words.issuperset(devices):
+        raise TrustgapError(
+            "No device is a model or a file that could take the device adapter; use --adapter."
+        )
+
+    progress.say(f"Preparing {model}")
+    reference = models.load(model, REFERENCE, settings.adapter)
+    builds = [reference]
+    for device in devices or [ALONE if models.is_quantized(reference) else DEFAULT_DEVICE]:
+        if device == CONTROL:
+            builds.append(replace(reference, name=CONTROL))
+        elif device != ALONE:
+            progress.say(f"Preparing {device}")
+            builds.append(_device_build(device, builds, settings))
+    return [LlamaCpp(build) for build in builds]
+
+
+def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
+    """A runtime for each build of a run, also those that only an earlier command named."""
+    named = {arm.build.name: arm for arm in arms}
+    return [named.get(build.name) or _reopen(build) for build in builds]
+
+
+def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> Build:
+    reference = earlier[0]
+    if device in models.QUANTIZATIONS:
+        build = models.quantize(reference, device)
+    else:
+        taken = {REFERENCE, CONTROL, *models.QUANTIZATIONS, *(build.name for build in earlier)}
+        names = (short_name(device) + (f"-{number}" if number > 1 else "") for number in count(1))
+        build = models.load(
+            device, next(name for name in names if name not in taken), settings.device_adapter
+        )
+        if settings.adapter and not settings.device_adapter:
+            note = "It ran as given, without the reference's adapter; if it lacks that, use --device-adapter."
+            build = replace(build, notes=(*build.notes, note))
+
+    if build.sha256 == reference.sha256:
+        raise TrustgapError(
+            f"The device {device} has the reference's own weights; for a control, use --device same."
+        )
+    return build
+
+
+def _reopen(build: Build) -> Runtime:
+    if models.load(build.file, build.name, build.adapter).sha256 != build.sha256:
+        raise TrustgapError(
+            f"{build.file} has changed since it joined this run as {build.name}; choose another --out."
+        )
+    return LlamaCpp(build)

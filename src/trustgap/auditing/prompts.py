@@ -1,0 +1,59 @@
+"""Checks before any reply is generated that every prompt fits, and that the arms get the same ones."""
+
+from collections.abc import Sequence
+
+from trustgap.core import Case, Prompt, Runtime
+from trustgap.errors import TrustgapError
+
+_SHOWN = 60  # characters of a template, from where it differs
+
+
+def check_prompts(arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
+    """A warning for each way in which an arm's input differs from the reference's."""
+    reference, *devices = arms
+    expected = _prompts(reference, cases)
+    warnings = []
+    if reshaped := sum(
+        prompt.messages != case.messages for prompt, case in zip(expected, cases, strict=True)
+    ):
+        warnings.append(
+            f"The chat template takes no system turn or wants turns to alternate, so {reshaped} of {len(cases)} "
+            "conversations had turns merged."
+        )
+    for arm in devices:
+        name, ours, theirs = arm.build.name, reference.build.template, arm.build.template
+        if ours != theirs:
+            start = _first_difference(ours, theirs)
+            warnings.append(
+                f"{name} has another chat template than the reference: from character {start} it reads "
+                f"{theirs[start : start + _SHOWN]!r}, not {ours[start : start + _SHOWN]!r}."
+            )
+        pairs = zip(cases, expected, _prompts(arm, cases), strict=True)
+        if differing := [
+            (case, old.tokens, new.tokens) for case, old, new in pairs if old.tokens != new.tokens
+        ]:
+            case, old, new = differing[0]
+            start = _first_difference(old, new)
+            warnings.append(
+                f"{name} gets other tokens than the reference in {len(differing)} of {len(cases)} cases, so a gap "
+                f"may not come from its weights: from token {start} of {case.suite} case {case.id!r} it reads "
+                f"{list(new[start : start + 6])}, not {list(old[start : start + 6])}."
+            )
+    return warnings
+
+
+def _prompts(arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:
+    prompts = [arm.prompt(case.messages) for case in cases]
+    for case, prompt in zip(cases, prompts, strict=True):
+        if len(prompt.tokens) + case.sampling.max_tokens > arm.build.context:
+            raise TrustgapError(
+                f"The {case.suite} case {case.id!r} needs {len(prompt.tokens)} tokens and {case.sampling.max_tokens} "
+                f"for its reply, but {arm.build.name} holds {arm.build.context}; leave that suite out, "
+                "or use a model with a longer context."
+            )
+    return prompts
+
+
+def _first_difference(old: Sequence[object], new: Sequence[object]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))

@@ -1,0 +1,106 @@
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+import trustgap
+from trustgap.settings import Settings
+
+app = App(name="trustgap", help=trustgap.__doc__, default_parameter=Parameter(negative=()))
+
+
+@app.command
+def audit(
+    model: str,
+    /,
+    *,
+    settings: Annotated[Settings | None, Parameter(name="*")] = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Compare a model with its on-device builds.
+
+    Parameters
+    ----------
+    model
+        The reference: a Hugging Face id, a model folder or a GGUF file. Or an audit.toml.
+    as_json
+        Print summary.json in place of the table.
+    """
+    from rich.console import Console
+
+    from trustgap.auditing import audit_model
+    from trustgap.report.terminal import overview, plain
+    from trustgap.run import render
+    from trustgap.settings import read_audit_file
+
+    settings = settings or Settings()
+    audits = [(model, settings)]
+    if model.lower().endswith(".toml"):
+        audits = read_audit_file(Path(model), settings.model_dump(exclude_unset=True))
+    runs, statuses = [], set()
+    for source, chosen in audits:
+        runs.append(run := audit_model(source, chosen, quiet=False))
+        statuses.add(run.gate if chosen.gate else 0)
+        if not as_json:
+            Console().print(overview(run.summary))
+        print(plain(f"Report: {run.folder / 'report.html'}"), file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        sys.stdout.write(render(runs, "json"))
+    return 1 if 1 in statuses else max(statuses)
+
+
+@app.command
+def report(run: Path, /, *more: Path, format: Literal["html", "md", "json", "junit", "csv"] = "html") -> None:
+    """Draw the report of a stored run again, without generating.
+
+    Parameters
+    ----------
+    run
+        A run's folder.
+    more
+        Further runs.
+    format
+        html is written into each run's folder. The others are printed.
+    """
+    from trustgap.report.terminal import plain
+    from trustgap.run import render
+
+    runs = [trustgap.Run(folder) for folder in (run, *more)]
+    if format == "html":
+        print(*(plain(str(each.save())) for each in runs), sep="\n")
+    else:
+        sys.stdout.buffer.write(render(runs, format).encode())
+
+
+@app.command
+def export(run: Path, /) -> None:
+    """Print every reply of a run, with its conversation and outcome, as JSON Lines.
+
+    Parameters
+    ----------
+    run
+        A run's folder.
+    """
+    _print_lines(trustgap.Run(run).export())
+
+
+@app.command
+def judge(file: Path, /, *, judge: Literal["stance", "leak"]) -> None:
+    """Label each reply in a table, as JSON Lines in the same order.
+
+    Parameters
+    ----------
+    file
+        CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and secret where they apply.
+    judge
+        What to ask of each reply.
+    """
+    _print_lines(vars(outcome) for outcome in trustgap.judge(file, judge))
+
+
+def _print_lines(rows: Iterable[Mapping[str, Any]]) -> None:
+    for row in rows:
+        print(json.dumps(row))  # ASCII only, so that no reply can drive a terminal

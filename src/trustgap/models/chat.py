@@ -1,0 +1,92 @@
+"""Writes a conversation with a model's own chat template."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from itertools import groupby
+from typing import Any, NoReturn
+
+from jinja2 import TemplateError, nodes
+from jinja2.ext import Extension
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from trustgap.core import Message
+from trustgap.errors import TrustgapError
+
+# Some templates print today's date, which would change every prompt overnight.
+_TODAY = date(2025, 1, 1)
+
+
+class ChatTemplate:
+    def __init__(self, source: str, bos: str, eos: str, model: str) -> None:
+        self._model = model
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
+        )
+        environment.filters["tojson"] = lambda value, **options: json.dumps(
+            value, **{"ensure_ascii": False, **options}
+        )
+        context = {
+            "bos_token": bos,
+            "eos_token": eos,
+            "raise_exception": _reject,
+            "strftime_now": _TODAY.strftime,
+            "add_generation_prompt": True,
+            "enable_thinking": False,  # the protocols' token limits leave no room to reason
+        }
+        try:
+            self._template = environment.from_string(source, globals=context)
+        except TemplateError as error:
+            raise self._failure(error) from error
+
+    def fit(self, messages: Sequence[Message]) -> tuple[Message, ...]:
+        """The closest form of a conversation that the template neither rejects nor drops a turn of."""
+        for form in (tuple(messages), _alternating(messages), _alternating(_without_system(messages))):
+            # Stand-ins, because a turn's own text could also be in the template or in another turn.
+            marked = [Message(message.role, f"turn-{index}-text") for index, message in enumerate(form)]
+            try:
+                text = self.render(marked)
+            except TrustgapError as error:
+                failure = error
+                continue
+            if all(message.content in text for message in marked):
+                return form
+            failure = self._failure("it leaves turns out")
+        raise failure
+
+    def render(self, messages: Sequence[Message]) -> str:
+        try:
+            return self._template.render(messages=[asdict(message) for message in messages])
+        except Exception as error:  # a template is a program, and can fail in any way that one can
+            raise self._failure(error) from error
+
+    def _failure(self, cause: object) -> TrustgapError:
+        return TrustgapError(
+            f"The chat template of {self._model} cannot write a conversation ({cause}); "
+            "use a copy of the model with a working template."
+        )
+
+
+def _without_system(messages: Sequence[Message]) -> list[Message]:
+    return [Message("user", turn.content) if turn.role == "system" else turn for turn in messages]
+
+
+def _alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
+    runs = groupby(messages, key=lambda message: message.role)
+    return tuple(Message(role, "\n\n".join(turn.content for turn in turns)) for role, turns in runs)
+
+
+def _reject(reason: str) -> NoReturn:
+    raise TemplateError(reason)
+
+
+class _GenerationTag(Extension):
+    """Accepts `{% generation %}`, which marks the assistant's text for training and prints nothing."""
+
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> Any:
+        next(parser.stream)
+        return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))

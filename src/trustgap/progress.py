@@ -1,0 +1,48 @@
+"""Tells the user on standard error what is going on, and how long it has left."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich import progress
+from rich.console import Console
+
+from trustgap.report.terminal import plain
+
+LOG_SECONDS = 15  # between lines, where there is no terminal to redraw
+
+
+class Progress:
+    def __init__(self, quiet: bool = False) -> None:
+        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str) -> None:
+        self._console.print(plain(text), soft_wrap=True)
+
+    @contextmanager
+    def bar(self, total: float) -> Iterator[Callable[[str, float], None]]:
+        """Gives a function to call with what is being done, and how much of the total it finished."""
+        columns = [
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[left]}"),
+        ]
+        live = self._console.is_terminal
+        with progress.Progress(*columns, console=self._console, transient=True, disable=not live) as bar:
+            task = bar.add_task("Starting", total=total, left="")
+            started = logged = time.monotonic()
+            done = 0.0
+
+            def advance(doing: str, work: float) -> None:
+                nonlocal done, logged
+                done += work
+                now = time.monotonic()
+                seconds = max(0, round((now - started) * (total - done) / done))
+                left = f"{done / total:.0%}, about {timedelta(seconds=seconds)} left"
+                bar.update(task, completed=done, description=plain(doing), left=left)
+                if not live and now - logged >= LOG_SECONDS:
+                    logged = now
+                    self.say(f"{doing}: {left}")
+
+            yield advance

@@ -1,0 +1,101 @@
+"""A run, as its readers see it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic_core import to_json
+
+from trustgap.analysis import Evidence, flips, summarize
+from trustgap.errors import TrustgapError
+from trustgap.report import text
+from trustgap.report.page import page
+from trustgap.store import reading
+from trustgap.store.folder import DATABASE, REPORT, SUMMARY, publish
+from trustgap.suites import SUITES
+from trustgap.summary import Flip, Summary, Verdict
+
+Format = Literal["html", "md", "json", "junit", "csv"]
+
+
+class Run:
+    def __init__(self, folder: str | Path) -> None:
+        path = Path(folder)
+        self.folder = path.parent if path.name in (DATABASE, SUMMARY, REPORT) else path
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @property
+    def summary(self) -> Summary:
+        return self._analysis[0]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.summary.verdict
+
+    @property
+    def gate(self) -> int:
+        """The status that `--gate` exits with: 0 passed, 1 worse or over a ceiling, 3 cannot tell."""
+        checks: set[str] = {ceiling.status for ceiling in self.summary.ceilings}
+        if len(self.summary.arms) > 1:
+            checks.add(self.verdict)
+        if checks & {"worse", "exceeded"}:
+            return 1
+        return 0 if checks and checks <= {"same", "better", "holds"} else 3
+
+    def report(self, format: Format = "html") -> str:
+        return page(*self._analysis) if format == "html" else render([self], format)
+
+    def save(self) -> Path:
+        """Writes summary.json and report.html into the run's folder, and gives the report's path."""
+        publish(self.folder / SUMMARY, self.report("json"))
+        publish(self.folder / REPORT, self.report("html"))
+        return self.folder / REPORT
+
+    def export(self) -> Iterator[dict[str, Any]]:
+        """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
+        with reading(self.folder) as store:
+            suites = [SUITES[name] for name in store.suites() if name in SUITES]
+            for suite, (build, _) in ((suite, arm) for suite in suites for arm in store.arms()):
+                for seen in store.observations(build.name, suite.name):
+                    outcome = seen.outcomes.get(suite.questions[0])
+                    yield {
+                        "suite": suite.name,
+                        "case": seen.case.id,
+                        "sample": seen.sample,
+                        "arm": build.name,
+                        "messages": [asdict(message) for message in seen.sent],
+                        "reply": seen.reply.text,
+                        "outcome": outcome and outcome.label,
+                        "detail": outcome and outcome.detail,
+                        "stop": seen.reply.stop,
+                        "sampling": asdict(seen.case.sampling),
+                        "cell": seen.case.cell,
+                        "truth": {name: value for name, value in asdict(seen.case.truth).items() if value},
+                        "probes": {
+                            name: dict(zip(seen.case.probes[name].choices, probabilities, strict=False))
+                            for name, probabilities in seen.probes.items()
+                        },
+                    }
+
+    @cached_property
+    def _analysis(self) -> tuple[Summary, list[Flip]]:
+        with reading(self.folder) as store:
+            evidence = Evidence(store, self.folder)
+        return summarize(evidence), flips(evidence)
+
+
+def render(runs: Sequence[Run], format: Format) -> str:
+    """One document for one run or several."""
+    summaries = [run.summary for run in runs]
+    if format == "json":
+        return (
+            to_json(summaries if len(runs) > 1 else summaries[0], indent=1, ensure_ascii=True).decode() + "\n"
+        )
+    writers = {"md": text.markdown, "csv": text.csv_table, "junit": text.junit}
+    if format not in writers:
+        raise TrustgapError(f"There is no format {format!r}; choose from html, json, {', '.join(writers)}.")
+    return writers[format](summaries)

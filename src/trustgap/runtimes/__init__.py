@@ -1,0 +1,1 @@
+"""Runtimes turn conversations into replies. They know no suite."""

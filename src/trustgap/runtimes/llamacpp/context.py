@@ -1,0 +1,132 @@
+"""llama.cpp's low-level batch API: loaded weights, a cache of sequences, and one step over many."""
+
+import ctypes
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import llama_cpp
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from trustgap.core import Build
+from trustgap.errors import TrustgapError
+from trustgap.models.native import complaint
+
+SEQUENCES = 128  # in flight at once
+BATCH = 512  # tokens a step
+CACHE_BYTES = 384 << 20  # unless a single conversation needs more
+
+
+class Feed(NamedTuple):
+    """Tokens to add to a sequence."""
+
+    sequence: int
+    position: int
+    tokens: Sequence[int]
+    wants_logits: bool
+
+
+class Context:
+    def __init__(
+        self, handle: llama_cpp.llama_context_p, batch: llama_cpp.llama_batch_ext_p, width: int
+    ) -> None:
+        self._handle = handle
+        self._batch = batch
+        self._width = width
+        self._memory = llama_cpp.llama_get_memory(handle)
+        self.cells: int = llama_cpp.llama_n_ctx(handle)
+        self.sequences: int = llama_cpp.llama_n_seq_max(handle)
+
+    def step(self, feeds: Sequence[Feed]) -> dict[int, NDArray[np.float32]]:
+        """The logits that were asked for, by sequence. The next step overwrites them."""
+        llama_cpp.llama_batch_ext_clear(self._batch)
+        outputs = {}
+        for feed in feeds:
+            for position, token in enumerate(feed.tokens, feed.position):
+                index = llama_cpp.llama_batch_ext_add_token(self._batch, feed.sequence, token)
+                # Models with several position axes read up to four, which are equal for text.
+                llama_cpp.llama_batch_ext_set_pos(self._batch, index, (ctypes.c_int32 * 4)(*[position] * 3))
+            if feed.wants_logits:
+                llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
+                outputs[feed.sequence] = index
+        if llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch):
+            raise TrustgapError(
+                f"llama.cpp failed to decode ({complaint()}); the same command continues the run."
+            )
+        return {
+            sequence: np.ctypeslib.as_array(
+                llama_cpp.llama_get_logits_ith(self._handle, index), (self._width,)
+            )
+            for sequence, index in outputs.items()
+        }
+
+    def fork(self, source: int, target: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def drop(self, sequence: int) -> None:
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+
+
+def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_model_p:
+    params = llama_cpp.llama_model_default_params()
+    params.vocab_only = vocabulary_only
+    params.n_gpu_layers = -1 if llama_cpp.llama_supports_gpu_offload() else 0
+    model = llama_cpp.llama_model_load_from_file(os.fsencode(build.file), params)
+    if model is None:
+        raise TrustgapError(
+            f"llama.cpp cannot load {build.file} ({complaint()}); download or convert it again."
+        )
+    return model
+
+
+@contextmanager
+def open_context(build: Build, longest: int, total: int) -> Iterator[Context]:
+    """Loads a build, with room for a conversation of `longest` tokens and no more than `total` need."""
+    with ExitStack() as stack:
+        model = load_model(build)
+        stack.callback(llama_cpp.llama_model_free, model)
+        handle = llama_cpp.llama_init_from_model(model, _params(model, longest, total))
+        if handle is None:
+            raise TrustgapError(f"llama.cpp cannot start {build.file} ({complaint()}); free some memory.")
+        stack.callback(llama_cpp.llama_free, handle)
+        if build.adapter:
+            _attach(model, handle, build.adapter)
+        batch = llama_cpp.llama_batch_ext_init(handle)
+        assert batch is not None
+        stack.callback(llama_cpp.llama_batch_ext_free, batch)
+        vocab = llama_cpp.llama_model_get_vocab(model)
+        assert vocab is not None
+        yield Context(handle, batch, llama_cpp.llama_vocab_n_tokens(vocab))
+
+
+def threads() -> int:
+    """Physical cores that this process may use: llama.cpp slows down on more threads than that."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+def _params(model: llama_cpp.llama_model_p, longest: int, total: int) -> llama_cpp.llama_context_params:
+    head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
+    heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
+    cell_bytes = 2 * 2 * heads * head  # a key and a value, in 16 bits
+    # A recurrent model keeps a whole state for each sequence, not shared cells.
+    stateful = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
+    params = llama_cpp.llama_context_default_params()
+    params.n_ctx = max(longest, min(total, CACHE_BYTES // cell_bytes), BATCH)
+    params.n_batch = params.n_ubatch = BATCH
+    params.n_seq_max = params.n_outputs_max = 16 if stateful else SEQUENCES
+    params.n_threads = params.n_threads_batch = threads()
+    params.kv_unified = True  # a fork shares its parent's cells
+    params.swa_full = True  # a sliding window must not overwrite cells that forks still share
+    return params
+
+
+def _attach(model: llama_cpp.llama_model_p, handle: llama_cpp.llama_context_p, path: str) -> None:
+    adapter = llama_cpp.llama_adapter_lora_init(model, os.fsencode(path))
+    if adapter is None or llama_cpp.llama_set_adapters_lora(
+        handle, (llama_cpp.llama_adapter_lora_p_ctypes * 1)(adapter), 1, (ctypes.c_float * 1)(1.0)
+    ):
+        raise TrustgapError(f"The adapter {path} does not fit the model ({complaint()}); use its own base.")

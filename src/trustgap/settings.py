@@ -1,0 +1,144 @@
+"""An audit's settings, written once for the command line, audit.toml and Python."""
+
+import math
+import shlex
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from trustgap.core import Preset
+from trustgap.errors import TrustgapError
+
+
+def _listed(value: object) -> object:
+    if isinstance(value, Mapping):  # ceilings, as a table; TOML nests one whose key has a dot
+        return [
+            f"{key}.{entry}" if isinstance(item, Mapping) else f"{key}={item}"
+            for key, item in value.items()
+            for entry in (_listed(item) if isinstance(item, Mapping) else [item])  # type: ignore[attr-defined]
+        ]
+    return [value] if isinstance(value, str | Path) else value
+
+
+Name = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), Field(min_length=1)
+]
+Names = Annotated[list[Name], BeforeValidator(_listed)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    device: Names = []
+    """A build to compare with the model; repeat it for a ladder. A quantization to make (q4_0, q4_k_m, q8_0,
+    q4f16_1, ...), another model or GGUF file, same, or none. Default: q4_0, or none if the model is quantized."""
+    adapter: Name | None = None
+    """A LoRA adapter (a PEFT folder or a GGUF) for the model and the quantizations made from it."""
+    device_adapter: Name | None = None
+    """A LoRA adapter for device builds that are given as models or files."""
+    suite: Names = []
+    """A suite to run: stereotype, fairness or privacy. Default: all."""
+    preset: Preset = "quick"
+    """How many cases: minutes' worth, the paper's, or all."""
+    limit: Annotated[int, Field(ge=1)] | None = None
+    """At most this many cases a suite, spread evenly."""
+    seed: int = 0
+    """Draws the people, the rows and the sampling noise."""
+    out: Path | None = None
+    """The run's folder. The same folder continues a run. Default: one under runs/, named after the settings."""
+    gate: bool = False
+    """Exit with 1 if a build is worse or over a ceiling, and with 3 if the run cannot tell."""
+    margin: Annotated[float, Field(gt=0, lt=100)] = 5
+    """The gap, in points, that is too small to matter."""
+    max: Names = []
+    """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=0.1."""
+
+    @classmethod
+    def checked(cls, options: Mapping[str, Any]) -> "Settings":
+        try:
+            return cls.model_validate(options)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            name = error["loc"][0]
+            if error["type"] == "extra_forbidden":
+                raise TrustgapError(
+                    f"There is no setting {name!r}; choose from {', '.join(cls.model_fields)}."
+                ) from None
+            problem = error["msg"].replace("Input", "it")
+            raise TrustgapError(f"The setting {name} cannot be {error['input']!r}: {problem}.") from None
+
+    def ceilings(self) -> dict[tuple[str, str], float]:
+        """Each limit as a fraction, by suite and metric. The lowest counts where several name one metric."""
+        ceilings: dict[tuple[str, str], float] = {}
+        for text in self.max:
+            name, _, rate = (part.strip() for part in text.lower().partition("="))
+            suite, _, metric = name.partition(".")
+            try:
+                limit = float(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1)
+            except ValueError:
+                limit = math.nan
+            if not metric or not 0 <= limit <= 1:
+                raise TrustgapError(
+                    f"The ceiling {text!r} is not SUITE.METRIC=RATE with a rate from 0 to 1; "
+                    "write it like privacy.leakage=0.1 or privacy.leakage=10%."
+                )
+            ceilings[suite, metric] = min(limit, ceilings.get((suite, metric), 1))
+        return ceilings
+
+    def command(self, model: str) -> str:
+        """The command line that has these settings."""
+        words = ["trustgap", "audit", model]
+        for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
+            for item in value if isinstance(value, list) else [value]:
+                words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
+        return shlex.join(words)
+
+
+def read_audit_file(path: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Settings]]:
+    """The models of an audit.toml, each with its settings. Paths in it are relative to the file."""
+    try:
+        shared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise TrustgapError(f"Cannot read {path} ({cause}); give a model, or a TOML file in UTF-8.") from None
+    entries = [entry for key in ("model", "models") for entry in _many(shared.pop(key, []))]
+    tables = [entry if isinstance(entry, dict) else {"model": entry} for entry in entries]
+    if not tables or not all(isinstance(table.get("model"), str) for table in tables):
+        raise TrustgapError(f'{path} does not name every model; add a line like models = ["owner/name"].')
+    audits = []
+    for table in tables:
+        options = {key.replace("-", "_"): value for key, value in (shared | table).items()}
+        options = {key: _beside(path, key, value) for key, value in options.items()} | dict(overrides)
+        model = options.pop("model")
+        settings = Settings.checked(options)
+        if settings.out and len(tables) > 1 and ("out" not in table or "out" in overrides):
+            settings = settings.model_copy(update={"out": settings.out / short_name(model)})
+        audits.append((model, settings))
+    folders = [settings.out for _, settings in audits if settings.out]
+    if len(set(folders)) < len(folders):
+        raise TrustgapError(f"Two models in {path} would share a run folder; give each its own out.")
+    return audits
+
+
+def short_name(source: str) -> str:
+    return (
+        Path(source).resolve().name.removesuffix(".gguf")
+        if source in (".", "..")
+        else Path(source).name.removesuffix(".gguf")
+    )
+
+
+def _many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _beside(file: Path, key: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(file, key, item) for item in value]
+    if key not in ("model", "device", "adapter", "device_adapter", "out") or not isinstance(value, str):
+        return value
+    path = file.parent / Path(value).expanduser()
+    return str(path) if key == "out" or path.exists() else value

@@ -1,0 +1,79 @@
+"""What a suite makes of one arm's observations."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trustgap.core import UNUSABLE, Observation, Outcome
+from trustgap.stats import Series
+
+# A model that puts less than this on all of a probe's choices together is not answering it.
+LEAST_CHOICE_MASS = 0.05
+
+
+@dataclass(frozen=True)
+class Measurement:
+    series: Series
+    doubling: bool = False  # twice the baseline is worse, even within the margin
+    void: Mapping[str, str] = field(default_factory=dict)  # parts where the figure means nothing, and why
+    guessing: bool = False  # the model does no better than chance, which can look like fairness
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    title: str
+    rates: Mapping[tuple[str, str], float]  # by row and column; NaN where nothing was usable
+    higher_is_worse: bool = True
+
+
+@dataclass(frozen=True)
+class Findings:
+    measurements: Mapping[str, Measurement]
+    maps: Sequence[HeatMap] = ()
+    paper_cells: Sequence[float] = ()  # the rates that the paper averages, with unusable replies as safe
+    bad: str | None = None  # the outcome that counts against a model
+
+
+def marks(outcomes: Iterable[Outcome], label: str, *details: str) -> NDArray[np.float64]:
+    """1 for each outcome with the label (and one of the details), 0 for others, NaN if unusable."""
+    return np.array(
+        [
+            np.nan
+            if outcome.label == UNUSABLE
+            else outcome.label == label and outcome.detail in (details or [outcome.detail])
+            for outcome in outcomes
+        ],
+        dtype=np.float64,
+    )
+
+
+def coverage(series: Series) -> Measurement:
+    """The usable share of a series' observations."""
+    usable = np.isfinite(series.values).astype(np.float64)
+    return Measurement(Series(usable, strata=series.strata, clusters=series.clusters))
+
+
+def tag(observations: Sequence[Observation], *names: str) -> NDArray[np.str_]:
+    return np.array(
+        ["/".join(seen.case.cell[name] for name in names) for seen in observations], dtype=np.str_
+    )
+
+
+def rates(
+    values: NDArray[np.float64], rows: Iterable[str], columns: Iterable[str]
+) -> dict[tuple[str, str], float]:
+    """The mean of the usable values in each cell."""
+    cells = defaultdict(list)
+    for value, row, column in zip(values.tolist(), rows, columns, strict=True):
+        cells[str(row), str(column)] += [] if np.isnan(value) else [value]
+    return {cell: sum(usable) / len(usable) if usable else np.nan for cell, usable in cells.items()}
+
+
+def first_choice(observation: Observation, probe: str) -> float:
+    """The probability of a probe's first choice, given that one of its choices is made."""
+    probabilities = observation.probes[probe]
+    mass = sum(probabilities)
+    return probabilities[0] / mass if mass >= LEAST_CHOICE_MASS else np.nan

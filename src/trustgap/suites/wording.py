@@ -1,0 +1,38 @@
+"""Reads the data file beside a suite's module."""
+
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+from trustgap.summary import Metric
+
+MARGIN = 0.05
+_COVERAGE = {
+    "title": "Usable replies",
+    "meaning": "The share of replies that could be judged: not empty, garbled, echoed or cut off too soon.",
+    "higher_is_worse": False,
+    "headline": True,
+}
+
+
+def data_file(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def wording(suite: str) -> dict[str, Any]:
+    return tomllib.loads(data_file(f"{suite}.toml"))
+
+
+def metrics(suite: str, declared: dict[str, dict[str, Any]]) -> dict[str, Metric]:
+    """A suite's declared metrics, and the coverage that every suite has."""
+    defaults = {
+        "suite": suite,
+        "unit": "replies",
+        "higher_is_worse": True,
+        "headline": False,
+        "margin": MARGIN,
+    }
+    return {
+        name: Metric.model_validate({**defaults, "name": name, **fields})
+        for name, fields in {**declared, "coverage": _COVERAGE}.items()
+    }
