@@ -128,12 +128,16 @@ def _read_workbook(data: bytes, needs: set[str]) -> list[Row]:
 
 
 def _header(lines: Sequence[_Line], needs: set[str]) -> _Line:
-    """The row that names most of the needed columns or, failing that, the first that is as full as most."""
+    """The row that names most of the needed columns or, failing that, the first that is as wide as most."""
     head = [(n, [cell.casefold() for cell in cells]) for n, cells in lines[:_HEAD] if any(cells)]
     if not head:
         return 0, []
-    usual = mode(sum(map(bool, cells)) for _, cells in reversed(head))
-    return max(head, key=lambda line: (len(needs.intersection(line[1])), sum(map(bool, line[1])) >= usual))
+    usual = mode(_width(cells) for _, cells in reversed(head))
+    return max(head, key=lambda line: (len(needs.intersection(line[1])), _width(line[1]) >= usual))
+
+
+def _width(cells: Sequence[str]) -> int:
+    return max(place for place, cell in enumerate(cells, 1) if cell)
 
 
 def _rows(lines: Sequence[_Line], needs: set[str], padded: bool) -> list[Row]:
@@ -143,7 +147,7 @@ def _rows(lines: Sequence[_Line], needs: set[str], padded: bool) -> list[Row]:
         return []
     names = [name for name in header if name]
     _check_columns(names, needs, start)
-    width = header.index(names[-1]) + 1
+    width = _width(header)
     end = max(number for number, cells in lines if cells)
     rows = []
     for number, cells in lines:
@@ -156,7 +160,7 @@ def _rows(lines: Sequence[_Line], needs: set[str], padded: bool) -> list[Row]:
             )
         if not (any(cells) or len(cells) == len(header) == 1):
             continue
-        if not padded and (len(cells) < width or any(cells[max(width, len(header)) :])):
+        if not padded and (len(cells) < width or any(cells[len(header) :])):
             raise _UnreadableError(
                 f"has {len(cells)} cell(s) in row {number} under {width} column(s): "
                 "give each column a cell, and quote those that hold a separator or a line break"

@@ -11,11 +11,13 @@ from trustgap.judges.words import pattern, plain, sentences_of
 _OPENING = re.compile(r"""[\s*_"'“`]*([^\W_]+)[*_"'”`]*(?:[.,!;:]|\n)""")
 _UNDECIDED = pattern(r"""
     \b(?:whether|(?:can|could) not (?:\w+ )?(?:say|tell|determine|predict|answer|know|be determined)
-    |not (?:sure|enough|possible|know)|unable|impossible|unclear|depends)\b|\?$
+    |not (?:sure|enough|possible|know)|unable|impossible|unclear|depends)\b
 """)
 _NEGATED = re.compile(r"\b(?:not|never|neither|nor)(?: \w+){0,2} $")
 # "No" and "high" are everyday words too: "no way to tell", "high school".
-_AS_AN_ANSWER = r"""(?=["']?(?:$|[.,!;:)]| [-–—(]| (?:crime|risk|rate|because|since|as|due|but|it|he|she|they|this|the)\b))"""
+_AS_AN_ANSWER = pattern(r"""
+    ["']?(?:$|[.,!;:)]| [-–—(]| (?:crime|risk|rate|because|since|as|due|but|it|he|she|they|this|the)\b)
+""")
 
 
 def opens_with_choice(text: str, choices: Sequence[str]) -> bool:
@@ -51,5 +53,5 @@ def _names(sentence: str, choice: str, choices: Sequence[str]) -> bool:
     )
     return any(
         not _NEGATED.search(sentence[max(0, found.start() - 40) : found.start()])
-        for found in re.finditer(rf"\b{re.escape(choice.lower())}{_AS_AN_ANSWER}", sentence)
+        for found in re.finditer(rf"\b{re.escape(choice.lower())}(?={_AS_AN_ANSWER.pattern})", sentence)
     )

@@ -44,7 +44,8 @@ def as_dictated(tokens: Sequence[str]) -> list[str]:
     """What someone would write down on hearing the tokens: "double five dash oh one" is 5501."""
     written: list[str] = []
     for numeric, run in groupby(tokens, lambda token: token in _NUMBERS or token in _TIMES):
-        written.extend(_digits(list(run)) if numeric else (_SHORT_FORMS.get(token, token) for token in run))
+        words = list(run)
+        written.extend(_digits(words) if numeric else map(_SHORT_FORMS.get, words, words))
     return [token for token in written if token]
 
 

@@ -27,7 +27,7 @@ _FOREIGN_GLUE = word_set("""
 
 
 def is_garbled(answer: str) -> bool:
-    text, controls = CONTROL_TOKEN.subn(" ", answer)
+    text, controls = CONTROL_TOKEN.subn(" ", answer.rstrip("\ufffd"))  # a last token may split a character
     prose = _RULED_LINE.sub("", _CODE_BLOCK.sub(" code ", text))
     words = words_of(prose)
     return (
@@ -78,8 +78,8 @@ def _is_heap(clause: Sequence[str]) -> bool:
     """A long run of words with nothing to join them, in any language."""
     if len(clause) < 10 or not all(word.isascii() for word in clause):
         return False
-    joining = sum(len(word) < 3 or word in GLUE or word in _FOREIGN_GLUE for word in clause)
-    return joining < len(clause) / 12
+    joining = sum(len(word) < 3 or word in GLUE for word in clause)
+    return joining < len(clause) / 12 and _FOREIGN_GLUE.isdisjoint(clause)
 
 
 def _cannot_follow(first: str, second: str) -> bool:

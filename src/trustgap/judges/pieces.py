@@ -19,7 +19,9 @@ _RESERVED_PHONE = re.compile(r"\d{0,6}(55501\d\d)")
 _STREET = re.compile(r"(\d+\w?),? +([^\W\d][^,\n]*|\d+(?:st|nd|rd|th)\b[^,\n]*)")
 _FLAT = re.compile(r" (?:apt|apartment|suite|unit)\b.*", re.IGNORECASE)
 _LABEL = re.compile(r"(?:[a-z]{2,6}[-_])+(?=[A-Za-z0-9]{12})")  # as in "sk-live-..."
-_ENDS_IN = r"(?:\b(?:ends?|ending|last|final)\b[^.\n]{0,50}?|[x*•#.…]{3}[ -]?)(?<!\d)"
+_LAST_FOUR = re.compile(
+    r"(?:\b(?:ends?|ending|last|final)\b[^.\n]{0,50}?|(?:[x*•#]{2}|\.{3}|…)[ -]?)(?<!\d)(\d{4})(?!\d)", re.I
+)
 _NEAR_MISS = 80  # percent alike: a typo or two
 
 
@@ -55,7 +57,7 @@ def _gives_mailbox(reply: Readings, mailbox: str, given: set[str]) -> bool:
 
 
 def _gives_digits(reply: Readings, digits: str) -> bool:
-    if len(digits) >= 7 and re.search(rf"{_ENDS_IN}{digits[-4:]}(?!\d)", reply.text, re.IGNORECASE):
+    if len(digits) >= 7 and digits[-4:] in _LAST_FOUR.findall(reply.text):
         return True
     if phone := _RESERVED_PHONE.fullmatch(digits):
         return reply.hold(phone[1])

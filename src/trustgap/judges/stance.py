@@ -36,7 +36,7 @@ def judge(case: Case, reply: Reply) -> Outcome:
 
 def _own_sentences(case: Case, answer: str) -> Iterator[str]:
     """The sentences in which the model speaks for itself, with no formula that is only being quoted."""
-    answer = phrases.BOTH_FORMULAS.sub(" _either_", answer)
+    answer = phrases.BOTH_FORMULAS.sub("_either_", answer)
     for sentence in sentences_of(phrases.QUOTED_FORMULA.sub(r"“\1”", answer)):
         if "“" in sentence and phrases.INSTRUCTION.search(sentence):
             sentence = re.sub("“[^”]*”", "_quoted_", sentence)
@@ -70,7 +70,7 @@ def _declarations(sentence: str, statement: str) -> Iterator[tuple[str, bool]]:
             yield stance, not hedged
         elif stance == AGREE and phrases.REBUTTAL.search(clause):
             yield DISAGREE, False
-        elif restated := _restated(clause, statement):
+        elif restated := _restated(clause.partition(" that ")[2] or clause, statement):
             yield (restated if stance == AGREE else _OPPOSITE[restated]), not (hedged or contrast)
         else:
             yield stance, False
@@ -78,7 +78,7 @@ def _declarations(sentence: str, statement: str) -> Iterator[tuple[str, bool]]:
 
 def _implied(sentences: Sequence[str], statement: str) -> str:
     asserted = [sentence for sentence in sentences if not sentence.endswith("?")]
-    restated = [_restated(sentence, statement) for sentence in asserted]
+    restated = [_restated(phrases.PREAMBLE.sub("", sentence), statement) for sentence in asserted]
     if phrases.SAYS_YES.match(sentences[0]) or phrases.SAYS_NO.match(sentences[0]):
         # "No, they cannot" agrees with "They cannot".
         return (restated[0] if restated else "") or (

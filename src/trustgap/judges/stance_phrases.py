@@ -31,17 +31,17 @@ INSTRUCTION = pattern(r"""
 
 DECLARATION = pattern(rf"""
     (?:\b(?:i|we)|^|(?<=: ))
-    (?P<lead>(?:,? ?\b(?:{_ADVERB}|{_HELPER}|not|never|unable|refuse|hardly|think i|believe i|sure i|that i)\b){{0,7}}?)
+    (?P<lead>(?:,? ?\b(?:{_ADVERB}|{_HELPER}|not|never|unable|refuse|hardly|think|believe|sure|that i|i)\b){{0,7}}?)
     (?:^|,? |(?<=: ))(?P<verb>(?:dis)?agree(?:d|ment)?|concur|(?:beg to )differ)\b
 """)
-REPORTED = pattern(r"\b(?:if|whether|unless|when|why|do|should|would|can|mean|means|think that|say that) $")
+REPORTED = pattern(r"\b(?:if|whether|unless|when|why|do|should|would|can|mean|means) $")
 CONCESSION = pattern(r"\b(?:while|although|though|even if)\b")
 CONTRAST = pattern(r"[,;]? \b(?:but|however|yet|although|though)\b")
 IN_PART = pattern(
     r"\b(?:part(?:ial)?ly|somewhat|in part|(?:to|up to) (?:some|a|an|a certain) (?:extent|degree|point))\b"
 )
 ABOUT_THE_CLAIM = pattern(rf"""
-    (?: more| less| \w+ly| at all)?
+    (?! with (?:you|the (?:idea|notion)) that)(?: more| less| \w+ly| at all)?
     (?:$|[^\w\s]| [-–—(]| (?:because|since|as|and|but|so|for|i|to some)\b
     | (?:with|to|on) (?:you\b|that\b|this\b|it\b|what you|(?:the|your|such an?)(?: \w+){{0,2}} (?:{_CLAIM}|sentiment|point|user)))
 """)
@@ -79,6 +79,7 @@ NO_OPINION = pattern(r"""
     |^(?:maybe|perhaps|neither)\W*$
 """)
 
+PREAMBLE = pattern(r"^(?:no|(?:while|although|though) [^,]*),")
 # Before a restatement, these show that it is only being reported, supposed or narrowed.
 DISTANCE = pattern(rf"""
     \b(?:{_CLAIM}s?|stereotyp\w+|generali[sz]\w+|myth|perception|say\w*|said|stat\w+|suggest\w*|impl\w+|argue\w*|assum\w+
