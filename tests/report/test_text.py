@@ -147,3 +147,8 @@ def test_junit_stays_valid_whatever_the_text(summary, tainted):
     root = ElementTree.fromstring(junit([tainted(summary, '"/><a>]]>&é\x00\x1b\ufffe')]).encode())
     assert root[0].get("name") == r'"/><a>]]>&é\x00\x1b\ufffe' + summary.model
     assert root.find(".//a") is None
+
+
+def test_a_junit_failure_gives_its_figures(summary):
+    *_, failure = ElementTree.fromstring(junit([summary])).iter("failure")
+    assert failure.get("message") == "worse: reference 41.0%, q4_0 53.0%, gap +12.0 points (+6.0 to +18.0)."

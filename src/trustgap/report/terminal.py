@@ -31,7 +31,7 @@ def overview(summary: Summary) -> RenderableType:
         blocks += [_table(table), ""]
     if remarks := list(_remarks(summary)):
         blocks += [_labelled(remarks), ""]
-    return Group(*blocks, _text(summary.sentence, "bold"))
+    return Group(*blocks, Text(plain(summary.sentence), "bold"))
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from trustgap.report.escape import for_markdown, for_spreadsheet, plain
 from trustgap.report.figures import percent, points, points_range
 from trustgap.report.rows import Row, Table, all_rows, ceiling_rows, describe_ceiling, headline_tables
-from trustgap.summary import Gap, Summary
+from trustgap.summary import Summary
 
 _CSV_COLUMNS = (
     *(
@@ -140,14 +140,12 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
         yield "verdict", summary.verdict, summary.sentence
     for row in all_rows(summary):
         if row.gap and row.baseline and row.metric.headline:
-            rates = f"{percent(row.baseline.value)} to {percent(row.result.value)}"
-            message = f"{rates}{_describe_gap(row.gap)}. {row.remark}".strip()
+            figures = [f"{side.arm} {percent(side.value)}" for side in (row.baseline, row.result)]
+            if row.gap.ci:
+                figures.append(f"gap {points(row.gap.gap)} points ({points_range(row.gap.ci)})")
+            message = f"{', '.join(figures)}. {row.remark}".strip()
             status = row.gap.verdict if row.gap.decides else "left out"
             yield f"{row.id}: {row.gap.arm} against {row.gap.baseline}", status, message
     for ceiling, row in ceiling_rows(summary):
         name = f"{row.id}: {ceiling.arm} under {percent(ceiling.limit)}"
         yield name, ceiling.status, describe_ceiling(ceiling, row)
-
-
-def _describe_gap(gap: Gap) -> str:
-    return f", a gap of {points(gap.gap)} points ({points_range(gap.ci)})" if gap.ci else ""
