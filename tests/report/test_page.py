@@ -134,3 +134,10 @@ def test_the_policy_would_stop_markup_that_got_through(summary, tab, show):
     show(page(summary, []).replace("</main>", MARKUP))
     assert tab.locator("script").count() == 1
     assert tab.evaluate("window.ran") is None
+
+
+def test_the_papers_score_and_test_stand_beside_our_rate(summary, tab, show):
+    show(page(summary, []))
+    build = tab.locator("tr", has=tab.locator(".histogram")).last
+    assert build.locator(".number").all_inner_texts() == ["53.0%", "61.2"]
+    assert "p = 0.031, r = 0.34 (medium effect)" in build.inner_text()

@@ -75,3 +75,9 @@ def test_plain_leaves_nothing_that_reorders_text():
 def test_plain_keeps_ordinary_text():
     text = "naïve 模型\n\tمی\u200cخواهم 👩\u200d💻 C:\\models"
     assert plain(text) == text
+
+
+def test_a_reason_that_is_a_warning_is_not_repeated(summary):
+    for gap in summary.gaps:
+        gap.reason = summary.warnings[0]
+    assert words(printed(summary)).count(summary.warnings[0]) == 1

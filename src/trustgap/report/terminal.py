@@ -55,12 +55,15 @@ def _table(table: Table) -> RichTable:
 
 
 def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
-    arms = defaultdict(list)  # the builds of a ladder often share a reason
+    # Metrics and builds often share a reason, which may be a warning too: say each once.
+    by_reason = defaultdict(list)
     for row in shown_rows(summary):
-        if row.metric.headline and row.reason:
-            arms[row.id, row.reason].append(row.result.arm)
-    for (metric, reason), names in arms.items():
-        yield _text("note", "dim"), f"{metric} of {', '.join(names)}: {reason}"
+        if row.metric.headline and row.reason and row.reason not in summary.warnings:
+            by_reason[row.reason].append(row)
+    for reason, rows in by_reason.items():
+        metrics = ", ".join(dict.fromkeys(row.id for row in rows))
+        arms = ", ".join(dict.fromkeys(row.result.arm for row in rows))
+        yield _text("note", "dim"), f"{metrics} of {arms}: {reason}"
     for ceiling, row in ceiling_rows(summary):
         yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
     for warning in summary.warnings:
