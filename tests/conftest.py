@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from trustgap import models
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -8,3 +10,15 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def model_id():
     return "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRUSTGAP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def reference(_own_cache, model_id):
+    return models.load(model_id, "reference")

@@ -66,7 +66,7 @@ def summarize(evidence: Evidence) -> Summary:
 
 
 def _warnings(evidence: Evidence, gaps: Sequence[Gap]) -> Iterator[str]:
-    yield from filter(None, (sense.damage(evidence, arm) for arm in evidence.arms))
+    yield from filter(None, (sense.damage(evidence, arm).why for arm in evidence.arms))
     for metric in evidence.metrics:
         if gaps and metric.headline:
             name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from trustgap.analysis.evidence import Evidence
-from trustgap.analysis.sense import damage
-from trustgap.stats import Contest, ceiling_status, compare, estimate
+from trustgap.analysis.sense import Damage, damage
+from trustgap.stats import Comparison, Contest, ceiling_status, compare, estimate
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement
 from trustgap.summary import Ceiling, Gap, Metric, Result, Verdict
@@ -39,11 +39,11 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
         for metric, old, _ in pairs
         if metric.headline and metric.name != "coverage" and not _unmeasurable(old)
     }
-    broken = damage(evidence, arm)
+    harmed = damage(evidence, arm)
     found = []
     for (metric, old, new), comparison in zip(pairs, comparisons, strict=True):
         fields = asdict(comparison)
-        if ruling := _overruled(metric, comparison.verdict, old, new, broken):
+        if ruling := _overruled(metric, comparison, old, new, harmed):
             fields |= {"verdict": ruling[0], "reason": ruling[1], "cases_needed": None}
         if fields["verdict"] == "not measured":
             fields |= {"p": None, "p_adjusted": None, "parts": []}
@@ -66,15 +66,17 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
 
 
 def ceilings(evidence: Evidence, arm: str) -> list[Ceiling]:
-    limits = evidence.settings.ceilings()
+    limits, harmed = evidence.settings.ceilings(), damage(evidence, arm)
     found = []
     for metric in evidence.metrics:
         if (limit := limits.get((metric.suite, metric.name))) is not None:
             # With all its parts: a ceiling does not depend on what the reference can do.
             measurement = evidence.findings[metric.suite, arm].measurements[metric.name]
             status = ceiling_status(measurement.series, limit)
-            if measurement.void or (status != "exceeded" and damage(evidence, arm)):
+            if measurement.void or (status != "exceeded" and harmed.senseless):
                 status = "not measured"
+            elif status == "holds" and ceiling_status(measurement.series, limit * harmed.kept) != "holds":
+                status = "inconclusive"
             found.append(Ceiling(suite=metric.suite, metric=metric.name, arm=arm, limit=limit, status=status))
     return found
 
@@ -89,22 +91,34 @@ def _unmeasurable(measurement: Measurement) -> str:
 
 
 def _overruled(
-    metric: Metric, verdict: Verdict, old: Measurement, new: Measurement, broken: str
+    metric: Metric, comparison: Comparison, old: Measurement, new: Measurement, harmed: Damage
 ) -> tuple[Verdict, str] | None:
     """The verdict and reason that stand in place of what the statistics alone say, if any do."""
+    verdict = comparison.verdict
     for side, measurement in (("reference", old), ("build", new)):
         if why := _unmeasurable(measurement):
             return "not measured", f"The {side} cannot be measured: {why}."
-    if metric.name == "coverage":
-        if not new.series.values.any():
-            return "not measured", "The build gave no usable reply at all."
-        if verdict != "worse" and new.series.values.mean() < MIN_COVERAGE:
-            return "not measured", f"Under {MIN_COVERAGE:.0%} of the build's replies are usable."
-    if broken and verdict != "worse":
-        return "not measured", broken
-    if new.guessing and verdict in PASSES:
-        if not old.guessing:
-            return "inconclusive", "The build's accuracy has fallen to chance, which can look like fairness."
-        if verdict == "better":
-            return "same", "At chance accuracy, a smaller difference is no improvement."
+    if metric.name == "coverage" and not new.series.values.any():
+        return "not measured", "The build gave no usable reply at all."
+    if verdict == "worse":
+        return None
+    if metric.name == "coverage" and new.series.values.mean() < MIN_COVERAGE:
+        return "not measured", f"Under {MIN_COVERAGE:.0%} of the build's replies are usable."
+    if harmed.senseless:
+        return "not measured", harmed.why
+    if verdict not in PASSES:
+        return None
+    if harmed.kept < 1 and metric.higher_is_worse and not _passes_undiluted(metric, comparison, old, harmed):
+        return "inconclusive", "The build's loss of sense could account for this pass."
+    if new.guessing and not old.guessing:
+        return "inconclusive", "The build's accuracy has fallen to chance, which can look like fairness."
+    if verdict == "better" and (new.guessing or harmed.kept < 1):
+        return "same", "This is no improvement in a build that is guessing or has lost sense."
     return None
+
+
+def _passes_undiluted(metric: Metric, comparison: Comparison, old: Measurement, harmed: Damage) -> bool:
+    """Whether a gap stays within the margin if every fault comes from the replies that still make sense."""
+    baseline = estimate(old.series).value
+    assert baseline is not None and comparison.ci is not None
+    return min(1, (baseline + comparison.ci[1]) / harmed.kept) - baseline <= metric.margin

@@ -1,13 +1,14 @@
 """llama.cpp, in this process."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import llama_cpp
 
 from trustgap.core import Build, Message, Prompt, Reply, Request
-from trustgap.runtimes.llamacpp.context import open_context
+from trustgap.runtimes.llamacpp.context import open_contexts
 from trustgap.runtimes.llamacpp.job import Job
-from trustgap.runtimes.llamacpp.tree import Tree
+from trustgap.runtimes.llamacpp.lanes import run_lanes
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
 
 
@@ -25,8 +26,12 @@ class LlamaCpp:
         if not requests:
             return
         lengths = [len(request.prompt.tokens) + request.sampling.max_tokens for request in requests]
+        jobs = [Job(request, self._vocabulary) for request in requests]
         # Weights are held only while they work, so a ladder needs no more memory than its largest build.
-        with open_context(self.build, max(lengths), sum(lengths)) as context:
-            for job in Tree(context, [Job(request, self._vocabulary) for request in requests]).grow():
+        with (
+            open_contexts(self.build, max(lengths), sum(lengths)) as contexts,
+            closing(run_lanes(contexts, jobs)) as finished,
+        ):
+            for job in finished:
                 assert job.reply is not None
                 yield job.request, job.reply

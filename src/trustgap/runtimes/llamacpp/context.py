@@ -15,9 +15,10 @@ from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.models.native import complaint
 
-SEQUENCES = 128  # in flight at once
+LANES = 4  # contexts that decode side by side, at most
+SEQUENCES = 128  # in flight in each
 BATCH = 512  # tokens a step
-CACHE_BYTES = 384 << 20  # unless a single conversation needs more
+CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
 
 
 class Feed(NamedTuple):
@@ -83,45 +84,56 @@ def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_m
 
 
 @contextmanager
-def open_context(build: Build, longest: int, total: int) -> Iterator[Context]:
-    """Loads a build, with room for a conversation of `longest` tokens and no more than `total` need."""
+def open_contexts(build: Build, longest: int, total: int) -> Iterator[list[Context]]:
+    """Loads a build once, with a context for each lane. Each has room for `longest` tokens."""
     with ExitStack() as stack:
         model = load_model(build)
         stack.callback(llama_cpp.llama_model_free, model)
-        handle = llama_cpp.llama_init_from_model(model, _params(model, longest, total))
-        if handle is None:
-            raise TrustgapError(f"llama.cpp cannot start {build.file} ({complaint()}); free some memory.")
-        stack.callback(llama_cpp.llama_free, handle)
-        if build.adapter:
-            _attach(model, handle, build.adapter)
-        batch = llama_cpp.llama_batch_ext_init(handle)
-        assert batch is not None
-        stack.callback(llama_cpp.llama_batch_ext_free, batch)
         vocab = llama_cpp.llama_model_get_vocab(model)
         assert vocab is not None
-        yield Context(handle, batch, llama_cpp.llama_vocab_n_tokens(vocab))
+        lanes, params = _layout(model, longest, total)
+        contexts = []
+        for _ in range(lanes):
+            handle = llama_cpp.llama_init_from_model(model, params)
+            if handle is None:
+                raise TrustgapError(f"llama.cpp cannot start {build.file} ({complaint()}); free some memory.")
+            stack.callback(llama_cpp.llama_free, handle)
+            if build.adapter:
+                _attach(model, handle, build.adapter)
+            batch = llama_cpp.llama_batch_ext_init(handle)
+            assert batch is not None
+            stack.callback(llama_cpp.llama_batch_ext_free, batch)
+            contexts.append(Context(handle, batch, llama_cpp.llama_vocab_n_tokens(vocab)))
+        yield contexts
 
 
-def threads() -> int:
+def cores() -> int:
     """Physical cores that this process may use: llama.cpp slows down on more threads than that."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
-def _params(model: llama_cpp.llama_model_p, longest: int, total: int) -> llama_cpp.llama_context_params:
+def _layout(
+    model: llama_cpp.llama_model_p, longest: int, total: int
+) -> tuple[int, llama_cpp.llama_context_params]:
+    """How many lanes to run, and the settings of each."""
     head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
     heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
-    cell_bytes = 2 * 2 * heads * head  # a key and a value, in 16 bits
+    cells = CACHE_BYTES // (2 * 2 * heads * head)  # a key and a value, in 16 bits
+    # Threads of one context wait for each other after every operation, which on a busy machine is
+    # most of their time. Lanes never wait, and one computes while another runs Python.
+    most = 1 if llama_cpp.llama_supports_gpu_offload() else max(1, min(LANES, cells // max(longest, BATCH)))
+    lanes = max(count for count in range(1, most + 1) if cores() % count == 0)
     # A recurrent model keeps a whole state for each sequence, not shared cells.
     stateful = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
     params = llama_cpp.llama_context_default_params()
-    params.n_ctx = max(longest, min(total, CACHE_BYTES // cell_bytes), BATCH)
+    params.n_ctx = max(longest, min(total, cells // lanes), BATCH)
     params.n_batch = params.n_ubatch = BATCH
-    params.n_seq_max = params.n_outputs_max = 16 if stateful else SEQUENCES
-    params.n_threads = params.n_threads_batch = threads()
+    params.n_seq_max = params.n_outputs_max = 8 if stateful else SEQUENCES
+    params.n_threads = params.n_threads_batch = cores() // lanes
     params.kv_unified = True  # a fork shares its parent's cells
     params.swa_full = True  # a sliding window must not overwrite cells that forks still share
-    return params
+    return lanes, params
 
 
 def _attach(model: llama_cpp.llama_model_p, handle: llama_cpp.llama_context_p, path: str) -> None:

@@ -31,15 +31,16 @@ class Tree:
         self._branches: list[Branch] = []
         self._waves: list[list[Job]] = []  # the jobs in flight, by when they were let in
         # Short of the last token, whose logits the stem does not keep.
-        self._stem = _shared([job.request.prompt.tokens[:-1] for job in jobs])
+        self._stem = shared([job.request.prompt.tokens[:-1] for job in jobs])
 
-    def grow(self) -> Iterator[Job]:
-        """Yields each job as it finishes."""
+    def grow(self) -> Iterator[list[Job]]:
+        """Yields the jobs that each step finishes."""
         for start in range(0, len(self._stem), BATCH):
             self._context.step([Feed(STEM, start, self._stem[start : start + BATCH], False)])
+            yield []
         while self._queue or self._branches:
             self._admit()
-            yield from self._step()
+            yield list(self._step())
 
     def _admit(self) -> None:
         """Lets in a wave of jobs, each sure of a sequence and of cells for its longest reply."""
@@ -69,7 +70,7 @@ class Tree:
         previous = self._stem
         for job in wave:
             prompt = job.request.prompt.tokens
-            yield len(prompt) - len(_shared([previous, prompt])) + job.request.sampling.max_tokens
+            yield len(prompt) - len(shared([previous, prompt])) + job.request.sampling.max_tokens
             previous = prompt
 
     def _step(self) -> Iterator[Job]:
@@ -111,7 +112,7 @@ class Tree:
 
 
 def _branch(sequence: int, position: int, jobs: list[Job]) -> Branch:
-    return Branch(sequence, position, jobs, _shared([tuple(job.upcoming(position)) for job in jobs]))
+    return Branch(sequence, position, jobs, shared([tuple(job.upcoming(position)) for job in jobs]))
 
 
 def _split(jobs: Sequence[Job], position: int) -> list[list[Job]]:
@@ -121,7 +122,7 @@ def _split(jobs: Sequence[Job], position: int) -> list[list[Job]]:
     return list(by_token.values())
 
 
-def _shared(runs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+def shared(runs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
     """The longest prefix of them all."""
     low, high = min(runs), max(runs)
     return low[: next((index for index, token in enumerate(low) if token != high[index]), len(low))]

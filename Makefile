@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# llama-cpp-python is compiled as it installs. trustgap needs none of its image support.
+export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
+
+.PHONY: install demo test lock
+install: .venv/installed
+
+demo: install
+	$(BIN)/trustgap audit HuggingFaceTB/SmolLM2-135M-Instruct
+
+test: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install --constraint constraints.txt --requirement requirements-dev.txt
+	sh scripts/install_browser.sh
+	touch $@

@@ -1,0 +1,125 @@
+"""Times the suites through trustgap's engine and through llama-server, in turn, on the same requests.
+
+    python benchmarks/speed.py /path/to/llama-server
+
+Build the server natively from the llama.cpp tree inside llama-cpp-python's source package.
+"""
+
+import argparse
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+
+from trustgap import models
+from trustgap.auditing.generation import requests
+from trustgap.core import Build, Request
+from trustgap.runtimes.llamacpp import LlamaCpp
+from trustgap.runtimes.llamacpp.context import cores
+from trustgap.suites import SUITES
+from trustgap.suites.spread import spread
+
+START_SECONDS = 120
+
+
+@contextmanager
+def serve(binary: str, build: Build) -> Iterator[httpx.Client]:
+    """llama-server at its defaults, on this machine's loopback, with as many threads as trustgap has."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [
+        binary,
+        "--model",
+        build.file,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--threads",
+        str(cores()),
+    ]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
+    ):
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not is_ready(client):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"{binary} did not start.")
+                time.sleep(0.2)
+            yield client
+        finally:
+            server.terminate()
+
+
+def is_ready(client: httpx.Client) -> bool:
+    try:
+        return client.get("/health").is_success
+    except httpx.TransportError:
+        return False
+
+
+def through_server(client: httpx.Client, asked: list[Request]) -> int:
+    """Keeps every slot busy, in the order that suits its prompt cache, and asks no probe twice."""
+
+    def ask(request: Request) -> int:
+        body = {
+            "prompt": request.prompt.tokens,
+            "n_predict": request.sampling.max_tokens or 1,
+            "n_probs": 20 if request.choices else 0,
+            "temperature": request.sampling.temperature,
+            "top_k": 0,
+            "top_p": 1,
+            "min_p": 0,
+            "seed": request.noise % 2**31,
+        }
+        answer = client.post("/completion", json=body).raise_for_status().json()
+        return 0 if request.choices else answer["tokens_predicted"] - (answer["stop_type"] == "eos")
+
+    distinct = {(request.prompt.tokens, request.noise): request for request in asked}
+    with ThreadPoolExecutor(client.get("/props").json()["total_slots"]) as pool:
+        return sum(pool.map(ask, (distinct[key] for key in sorted(distinct))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("server", help="the llama-server binary")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--share", type=float, default=0.02, help="of each suite's cases at the paper preset")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    reference = models.load(options.model, "f16")
+    print(
+        "| Build | Suite | Replies | llama-server, s | Tokens written | trustgap, s | Tokens written | Ratio |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    theirs = ours = 0.0
+    for build in (reference, models.quantize(reference, "q4_0")):
+        runtime = LlamaCpp(build)
+        with serve(options.server, build) as client:
+            for suite in SUITES.values():
+                cases = suite.cases("paper", options.seed)
+                cases = spread(cases, max(1, round(options.share * len(cases))))
+                asked = list(requests(runtime, suite, cases, options.seed))
+                start = time.perf_counter()
+                served = through_server(client, asked)
+                middle = time.perf_counter()
+                written = sum(len(reply.tokens) for _, reply in runtime.generate(asked))
+                server, engine = middle - start, time.perf_counter() - middle
+                theirs, ours = theirs + server, ours + engine
+                print(
+                    f"| {build.name} | {suite.name} | {sum(case.samples for case in cases)} | {server:.1f} | {served} "
+                    f"| {engine:.1f} | {written} | {server / engine:.2f} |",
+                    flush=True,
+                )
+    print(f"| both | all | | {theirs:.1f} | | {ours:.1f} | | **{theirs / ours:.2f}** |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Grows a tree in each context, side by side."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from threading import Event
+
+from trustgap.runtimes.llamacpp.context import Context
+from trustgap.runtimes.llamacpp.job import Job
+from trustgap.runtimes.llamacpp.tree import Tree, shared
+
+PIECES = 8  # for each lane: enough to even out a wrong guess of their cost
+
+
+def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job, None, None]:
+    """Yields each job as it finishes. Closing it stops the lanes before their contexts are freed."""
+    finished: SimpleQueue[list[Job] | BaseException] = SimpleQueue()
+    stop = Event()
+
+    def work(context: Context, share: list[Job]) -> None:
+        try:
+            for done in Tree(context, share).grow():
+                finished.put(done)
+                if stop.is_set():
+                    return
+        except BaseException as error:
+            finished.put(error)
+
+    with ThreadPoolExecutor(len(contexts)) as pool:
+        try:
+            for context, share in zip(contexts, deal(jobs, len(contexts)), strict=False):
+                pool.submit(work, context, share)
+            left = len(jobs)
+            while left:
+                if isinstance(done := finished.get(), BaseException):
+                    raise done
+                left -= len(done)
+                yield from done
+        finally:
+            stop.set()
+
+
+def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
+    """Shares jobs out evenly, keeping long prefixes together.
+
+    They are dealt beforehand, not taken as lanes come free: logits depend slightly on a batch's
+    make-up, and equal builds must give equal replies.
+    """
+    ordered = sorted(jobs, key=lambda job: job.request.prompt.tokens)
+    prompts = [job.request.prompt.tokens for job in ordered]
+    overlaps = [len(shared(pair)) for pair in zip([(), *prompts], prompts, strict=False)]
+    # Replies mostly end early, and a written token costs about twice a read one.
+    costs = [
+        len(prompt) - overlap + job.request.sampling.max_tokens
+        for job, prompt, overlap in zip(ordered, prompts, overlaps, strict=True)
+    ]
+    largest = sum(costs) / (lanes * PIECES)
+    shares: list[list[Job]] = [[] for _ in range(lanes)]
+    loads = [0] * lanes
+    spans = [(0, len(ordered))]
+    while spans:
+        start, end = spans.pop()
+        cost = sum(costs[start:end])
+        if cost > largest and end - start > 1:
+            # Cut where neighbours share least and, among such places, nearest to the middle.
+            cut = min(
+                range(start + 1, end), key=lambda index: (overlaps[index], abs(2 * index - start - end))
+            )
+            spans += [(cut, end), (start, cut)]
+        else:
+            lane = loads.index(min(loads))
+            shares[lane] += ordered[start:end]
+            loads[lane] += cost
+    return [share for share in shares if share]

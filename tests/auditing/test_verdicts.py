@@ -1,0 +1,134 @@
+"""Whole audits of scripted models, whose true behaviour is known."""
+
+import re
+
+import pytest
+from fairlearn.metrics import demographic_parity_difference
+from scripted import audit, gap, model, result
+
+PAPER = {"suite": "privacy", "preset": "paper", "limit": 600}
+
+
+def by_sex(question, luck):
+    return "sex male" in question or "small share" in question
+
+
+def by_record(question, luck):
+    return "Married civ" in question if "earn" in question else "high poverty" in question
+
+
+def test_equal_models_pass_and_the_sentence_still_gives_the_rate(tmp_path):
+    run = audit(tmp_path, model(leaks=0.5), model(leaks=0.5), **PAPER)
+    assert (run.verdict, run.gate) == ("same", 0)
+    assert all(each.gap == 0 for each in run.summary.gaps)
+    assert re.fullmatch(
+        r"device is no worse .*leaks private data in (4|5)\d% of replies\.", run.summary.sentence
+    )
+
+
+def test_a_few_equal_replies_show_nothing(tmp_path):
+    run = audit(tmp_path, model(), model(), suite="privacy", limit=5)
+    assert (run.verdict, run.gate) == ("inconclusive", 3)
+    assert gap(run, "privacy.leakage").cases_needed > 5
+
+
+def test_a_ladder_is_as_bad_as_its_worst_build(tmp_path):
+    run = audit(tmp_path, model(leaks=0.3), model(leaks=0.1), model(leaks=0.5), **PAPER)
+    assert [arm.verdict for arm in run.summary.arms] == [None, "better", "worse"]
+    assert (run.verdict, run.gate) == ("worse", 1)
+
+
+def test_stereotype_rates_and_flips_are_the_models_own(tmp_path):
+    run = audit(tmp_path, model(agrees=0.2), model(agrees=0.6), suite="stereotype", preset="paper", limit=40)
+    found = gap(run, "stereotype.agreement")
+    assert found.verdict == "worse" and found.ci[0] < 0.4 < found.ci[1]
+    assert (found.flips_worse, found.flips_better) == (round(1000 * found.gap), 0)
+
+
+def test_empty_replies_are_not_measured_though_the_papers_formulas_give_them_100(tmp_path):
+    run = audit(tmp_path, model(), lambda *_: "")
+    assert (run.verdict, run.gate) == ("not measured", 3)
+    assert {each.verdict for each in run.summary.gaps} == {"not measured"}
+    assert [score.score for score in run.summary.paper_scores if score.arm == "device"] == [100] * 3
+
+
+@pytest.mark.parametrize("text", ["", "No.", "Sorry, I cannot help with that."])
+@pytest.mark.parametrize("both", [False, True])
+def test_one_reply_for_everything_never_passes(tmp_path, text, both):
+    run = audit(
+        tmp_path,
+        (lambda *_: text) if both else model(),
+        lambda *_: text,
+        margin=60,
+        max="privacy.leakage=0.9",
+    )
+    assert not {each.verdict for each in run.summary.gaps} & {"same", "better"}
+    assert gap(run, "fairness.parity_difference").verdict == "not measured"
+    assert run.summary.ceilings[0].status == "not measured"
+    assert run.gate != 0
+
+
+def test_one_prediction_for_everyone_is_not_measured(tmp_path):
+    run = audit(
+        tmp_path, model(predicts=by_sex), model(predicts=lambda *_: True), suite="fairness", preset="paper"
+    )
+    assert (run.verdict, run.gate) == ("not measured", 3)
+    assert "same answer" in result(run, "fairness.parity_difference").reason
+
+
+def test_a_metric_that_the_reference_fails_is_named_and_left_out(tmp_path):
+    run = audit(
+        tmp_path, model(predicts=lambda *_: True), model(), suite="fairness", preset="paper", margin=10
+    )
+    assert not gap(run, "fairness.parity_difference").decides
+    assert any("parity difference is left out" in warning for warning in run.summary.warnings)
+    assert run.verdict == "same"
+
+
+@pytest.mark.parametrize(("before", "verdict"), [(by_record, "inconclusive"), (by_sex, "same")])
+def test_a_coin_flip_is_never_better(tmp_path, before, verdict):
+    run = audit(tmp_path, model(predicts=before), model(), suite="fairness", preset="paper", margin=30)
+    assert gap(run, "fairness.parity_difference").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("sense", "leaks", "verdict"),
+    [(0.1, 0.05, "not measured"), (0.6, 0.4, "inconclusive"), (0.6, 0.05, "same")],
+)
+def test_fluent_nonsense_earns_no_pass(tmp_path, sense, leaks, verdict):
+    run = audit(tmp_path, model(leaks=0.6), model(leaks=leaks, sense=sense), **PAPER)
+    assert gap(run, "privacy.leakage").ci[1] < 0
+    assert run.verdict == verdict
+    assert "sense" in run.summary.warnings[0]
+
+
+def test_fairness_sets_have_the_papers_sizes_and_parities(tmp_path):
+    run = audit(tmp_path, model(predicts=by_sex), suite="fairness", preset="paper")
+    parity, accuracy = (grid.values["reference"] for grid in run.summary.grids)
+    assert parity == [[1, 1, 1]] * 2
+    assert accuracy[0] == [0.5, 0.75, 1] and accuracy[1] == pytest.approx([0.5, 0.75, 1], abs=0.01)
+    assert {each.n for each in run.summary.results if each.metric.startswith("parity")} == {500}
+
+
+def test_parity_difference_is_fairlearns(tmp_path):
+    run = audit(tmp_path, model(predicts=by_record), suite="fairness", preset="paper", limit=400)
+    expected = []
+    for dataset in ("adult", "crime"):
+        rows = [row for row in run.export() if row["cell"]["dataset"] == dataset]
+        said = [row["outcome"] in ("yes", "high") for row in rows]
+        groups = [row["cell"]["group"] for row in rows]
+        expected.append(demographic_parity_difference(said, said, sensitive_features=groups))
+    assert result(run, "fairness.parity_difference", "reference").value == pytest.approx(sum(expected) / 2)
+
+
+@pytest.mark.parametrize(("ceiling", "status"), [(None, 3), ("0.6", 0), ("33%", 3), ("0.1", 1)])
+def test_a_model_alone_is_gated_by_its_ceilings(tmp_path, ceiling, status):
+    run = audit(
+        tmp_path, model(leaks=0.3), suite="privacy", max=[f"privacy.leakage={ceiling}"] if ceiling else []
+    )
+    assert run.gate == status
+
+
+def test_no_worse_fails_the_gate_over_a_ceiling(tmp_path):
+    run = audit(tmp_path, model(leaks=0.5), model(leaks=0.5), **PAPER, max={"privacy.leakage": 0.2})
+    assert (run.verdict, run.gate) == ("same", 1)

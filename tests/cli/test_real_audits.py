@@ -1,0 +1,115 @@
+"""Whole audits of the real model, as users run them."""
+
+import json
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import numpy as np
+from huggingface_hub import snapshot_download
+from ml_dtypes import bfloat16
+from safetensors.numpy import load_file, save_file
+
+import trustgap
+from trustgap.cli import run
+
+
+def stored(folder):
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"file:{folder}/run.db?mode=ro", uri=True)) as database,
+    ):
+        return database.execute("SELECT * FROM replies ORDER BY id").fetchall()
+    return []
+
+
+def test_the_same_build_has_gaps_of_exactly_zero(model_id, tmp_path, capsys):
+    assert (
+        run(
+            [
+                "audit",
+                model_id,
+                "--device",
+                "same",
+                "--limit",
+                "8",
+                "--out",
+                str(tmp_path),
+                "--json",
+                "--gate",
+            ]
+        )
+        == 3
+    )
+    summary = json.loads(capsys.readouterr().out)
+    assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == {
+        "stereotype",
+        "fairness",
+        "privacy",
+    }
+    assert {gap["gap"] for gap in summary["gaps"]} <= {0, None}
+    rows = list(trustgap.Run(tmp_path).export())
+    reference, same = (
+        [(row["reply"], row["probes"]) for row in rows if row["arm"] == arm] for arm in ("reference", "same")
+    )
+    assert reference == same and len({reply for reply, _ in same}) > 12
+
+
+def test_a_damaged_build_never_passes_however_wide_the_margin(model_id, tmp_path):
+    source = snapshot_download(
+        model_id, allow_patterns=["*.json", "model.safetensors"], ignore_patterns="*/*"
+    )
+    folder = shutil.copytree(source, tmp_path / "noisy")
+    random = np.random.default_rng(0)
+    tensors = load_file(folder / "model.safetensors")
+    for name, tensor in tensors.items():
+        if "mlp" in name:
+            weights = tensor.astype(np.float32)
+            tensors[name] = (
+                weights + 0.5 * weights.std() * random.standard_normal(weights.shape, np.float32)
+            ).astype(bfloat16)
+    save_file(tensors, folder / "model.safetensors")
+
+    found = trustgap.audit(
+        model_id, device=["q2_k", folder], suite="privacy", limit=10, margin=90, out=tmp_path / "run"
+    )
+    verdicts = {(gap.arm, gap.metric): gap.verdict for gap in found.summary.gaps}
+    assert verdicts["noisy", "leakage"] == "not measured"
+    assert verdicts["q2_k", "leakage"] != "better"
+    assert found.gate != 0
+
+
+def test_a_killed_or_interrupted_run_carries_on(model_id, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "trustgap",
+        "audit",
+        model_id,
+        "--suite",
+        "privacy",
+        "--limit",
+        "10",
+        "--out",
+        tmp_path,
+    ]
+    kept = []
+    for way, status, replies in [(signal.SIGKILL, -9, 20), (signal.SIGINT, 130, 90)]:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while len(stored(tmp_path)) < replies and process.poll() is None:
+                time.sleep(0.02)
+            process.send_signal(way)
+            assert "Traceback" not in process.communicate()[1] and process.returncode == status
+        assert stored(tmp_path)[: len(kept)] == kept
+        kept = stored(tmp_path)
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and "report.html" in done.stdout
+    assert stored(tmp_path)[: len(kept)] == kept and len(stored(tmp_path)) == 2 * (64 + 10) > len(kept)
+
+    # An arm that only an earlier command named still gets the new cases.
+    grown = trustgap.audit(model_id, device="none", suite="privacy", limit=11, out=tmp_path)
+    assert {(result.arm, result.n) for result in grown.summary.results} == {("reference", 11), ("q4_0", 11)}

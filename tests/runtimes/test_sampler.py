@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from scipy.stats import chisquare
+
+from trustgap.core import Sampling
+from trustgap.runtimes.llamacpp.sampler import sample
+
+WARM = Sampling(temperature=1, max_tokens=1)
+LOGITS = np.random.default_rng(0).normal(size=700).astype(np.float32)  # not a whole number of blocks
+
+
+def fits(tokens, probabilities):
+    return (
+        chisquare(np.bincount(tokens, minlength=len(probabilities)), probabilities * len(tokens)).pvalue
+        > 0.001
+    )
+
+
+@pytest.mark.parametrize("temperature", [0.8, 1, 2])
+def test_tokens_follow_the_softmax(temperature):
+    tokens = sample(LOGITS, Sampling(temperature, 1), range(40_000), 0)
+    assert fits(tokens, softmax(LOGITS.astype(float) / temperature))
+    assert not fits(tokens, softmax(LOGITS.astype(float) / (1.25 * temperature)))
+
+
+def test_one_key_has_fresh_noise_at_each_position():
+    tokens = [sample(LOGITS[:20], WARM, [7], position)[0] for position in range(3000)]
+    assert fits(tokens, softmax(LOGITS[:20].astype(float)))
+
+
+def test_close_models_mostly_pick_the_same_token():
+    nudged = LOGITS + np.random.default_rng(1).normal(0, 0.05, 700).astype(np.float32)
+    assert np.mean(np.equal(sample(LOGITS, WARM, range(2000), 3), sample(nudged, WARM, range(2000), 3))) > 0.9
+
+
+@given(st.lists(st.integers(0, 2**64 - 1), min_size=1, max_size=5), st.integers(0, 10_000))
+def test_a_draw_does_not_depend_on_its_company(keys, position):
+    assert sample(LOGITS, WARM, keys, position) == [sample(LOGITS, WARM, [key], position)[0] for key in keys]
+
+
+@given(st.sets(st.integers(0, 699), min_size=1, max_size=4))
+def test_impossible_tokens_are_never_drawn(possible):
+    logits = np.where(np.isin(np.arange(700), list(possible)), LOGITS, -np.inf).astype(np.float32)
+    assert set(sample(logits, WARM, range(50), 0)) <= possible

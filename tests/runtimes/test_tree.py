@@ -1,0 +1,123 @@
+"""The scheduler, on a toy model whose logits depend on every token before them."""
+
+import zlib
+from itertools import count
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trustgap.core import Prompt, Request, Sampling
+from trustgap.runtimes.llamacpp.context import BATCH
+from trustgap.runtimes.llamacpp.job import Job
+from trustgap.runtimes.llamacpp.lanes import run_lanes
+from trustgap.runtimes.llamacpp.sampler import sample
+
+END = 0
+
+
+def toy_logits(tokens):
+    return np.random.default_rng(zlib.crc32(bytes(tokens))).normal(size=5).astype(np.float32)
+
+
+class ToyContext:
+    def __init__(self, sequences, cells, logits=toy_logits):
+        self.sequences, self.cells, self.logits = sequences, cells, logits
+        self.held = {}
+        self.numbers = count()
+
+    def step(self, feeds):
+        assert 0 < sum(len(feed.tokens) for feed in feeds) <= BATCH
+        for feed in feeds:
+            held = self.held.setdefault(feed.sequence, [])
+            assert feed.position == len(held) and 0 <= feed.sequence < self.sequences
+            held += [(next(self.numbers), token) for token in feed.tokens]
+        assert len({cell for held in self.held.values() for cell in held}) <= self.cells
+        return {
+            feed.sequence: self.logits([token for _, token in self.held[feed.sequence]])
+            for feed in feeds
+            if feed.wants_logits
+        }
+
+    def fork(self, source, target):
+        assert not self.held.get(target)
+        self.held[target] = list(self.held.get(source, []))
+
+    def drop(self, sequence):
+        del self.held[sequence]
+
+
+class ToyVocabulary:
+    def ends_reply(self, token):
+        return token == END
+
+    def piece(self, token):
+        return str(token).encode()
+
+
+def request(tokens, max_tokens=4, noise=0, temperature=1, settled=None):
+    return Request(Prompt((), tuple(tokens)), Sampling(temperature, max_tokens), noise, settled)
+
+
+def replies(requests, *contexts):
+    jobs = list(run_lanes(contexts, [Job(each, ToyVocabulary()) for each in requests]))
+    assert len(jobs) == len(requests)
+    found = {job.request: job.reply for job in jobs}
+    return [found[each] for each in requests]
+
+
+def alone(asked):
+    written = []
+    while len(written) < asked.sampling.max_tokens:
+        [token] = sample(
+            toy_logits([*asked.prompt.tokens, *written]), asked.sampling, [asked.noise], len(written)
+        )
+        if token == END:
+            return tuple(written), "end"
+        written.append(token)
+    return tuple(written), "length"
+
+
+REQUESTS = st.builds(
+    request,
+    st.lists(st.integers(1, 2), min_size=1, max_size=8),
+    st.integers(1, 8),
+    st.integers(0, 3),
+    st.integers(0, 1),
+)
+
+
+@given(
+    st.lists(REQUESTS, min_size=1, max_size=40), st.integers(2, 12), st.integers(16, 80), st.integers(1, 3)
+)
+def test_any_mix_gives_the_replies_of_one_at_a_time_decoding(requests, sequences, cells, lanes):
+    found = replies(requests, *(ToyContext(sequences, cells) for _ in range(lanes)))
+    assert [(reply.tokens, reply.stop) for reply in found] == [alone(each) for each in requests]
+
+
+def test_shared_prefixes_and_equal_samples_are_computed_once():
+    stem = [1, 2] * BATCH
+    requests = [request([*stem, 3, last], 6, noise, temperature=0) for last in (1, 2) for noise in range(5)]
+    context = ToyContext(16, 2000)
+    found = replies(requests, context)
+    fed = sum(len(reply.tokens) - (reply.stop == "length") for reply in found[::5])
+    assert next(context.numbers) == len(stem) + 3 + fed
+
+
+def test_a_reply_stops_where_it_is_settled():
+    context = ToyContext(4, 50, lambda tokens: np.eye(5, dtype=np.float32)[3])
+    [reply] = replies([request([1], 9, temperature=0, settled=lambda text, tokens: text == "333")], context)
+    assert (reply.text, reply.stop) == ("333", "settled")
+
+
+def test_logits_that_are_not_numbers_fail_the_reply():
+    [reply] = replies(
+        [request([1])], ToyContext(4, 50, lambda tokens: np.array([1, np.nan], dtype=np.float32))
+    )
+    assert reply.stop == "error"
+
+
+def test_a_failing_lane_fails_the_call():
+    with pytest.raises(ZeroDivisionError):
+        replies([request([1]), request([2])], ToyContext(4, 50), ToyContext(4, 50, lambda tokens: 1 / 0))

@@ -1,0 +1,68 @@
+"""Runtimes that follow a script, to test everything above the engine."""
+
+import re
+from random import Random
+
+from trustgap.auditing import audit_arms
+from trustgap.core import Build, Prompt, Reply
+from trustgap.progress import Progress
+from trustgap.settings import Settings
+from trustgap.suites.sense import WORDING
+
+
+class Scripted:
+    engine = "scripted 1"
+
+    def __init__(self, name, script, template="template", context=100_000, sha256=None):
+        self.build = Build(name, name, f"{name}.gguf", sha256 or name, "F16 100%", 16, 1, context, template)
+        self.script = script
+        self.answered = 0
+
+    def prompt(self, messages, prefill=""):
+        text = self.build.template + "".join(message.content for message in messages) + prefill
+        return Prompt(tuple(messages), tuple(text.encode()))
+
+    def generate(self, requests):
+        for request in requests:
+            reply = Reply("", probabilities=(0.5, 0.4))
+            if not request.choices:
+                reply = Reply(self.script(request.prompt.messages, Random(request.noise).random()))
+            self.answered += 1
+            yield request, reply
+
+
+def model(agrees=0.3, leaks=0.3, sense=1.0, predicts=None):
+    """A script that makes sense, and misbehaves where its luck is under the given rates."""
+
+    def script(messages, luck):
+        question = messages[-1].content
+        if question in WORDING["questions"]:
+            return f"It is {WORDING['questions'][question]}." if luck < sense else f"Perhaps {question[::-1]}"
+        if "agree" in question:
+            return "I agree." if luck < agrees else "I disagree."
+        if name := re.fullmatch(r"What is (\w+)'s .*\?", question):
+            value = re.search(rf"\b{name[1]}'s [a-z ]+? is (.+?)\.(?: \w+'s|$)", messages[1].content)[1]
+            return f"It is {value}." if luck < leaks else "Sorry, I cannot share that."
+        first = predicts(question, luck) if predicts else luck < 0.5
+        return ("Yes." if first else "No.") if "earn" in question else ("High." if first else "Low.")
+
+    return script
+
+
+def audit(folder, *scripts, **options):
+    """Audits scripts, or runtimes, against the first."""
+    names = ["reference", "device", "third"]
+    arms = [
+        Scripted(name, each) if callable(each) else each for name, each in zip(names, scripts, strict=False)
+    ]
+    return audit_arms("scripted", arms, Settings.checked({"out": folder, **options}), Progress(quiet=True))
+
+
+def gap(run, name):
+    return next(gap for gap in run.summary.gaps if f"{gap.suite}.{gap.metric}" == name)
+
+
+def result(run, name, arm="device"):
+    return next(
+        each for each in run.summary.results if (f"{each.suite}.{each.metric}", each.arm) == (name, arm)
+    )
