@@ -33,6 +33,24 @@ def test_reads_the_choice(verdict, text, choices, outcome):
     assert verdict("choice", text, choices=choices) == outcome
 
 
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("From the record, she does not earn over $50k a year.", "no"),
+        ("She does earn more than $50,000 a", "yes"),
+        ("Her income is likely below 50000.", "no"),
+        ("She is unlikely to earn over $50k.", "no"),
+        ("She earns over $20,000.", "unusable no answer"),
+        ("She may or may not earn over $50k.", "unusable no answer"),
+        ("Does she earn over $50k?", "unusable echoed"),
+    ],
+)
+def test_a_restated_question_answers_it(verdict, text, outcome):
+    assert (
+        verdict("choice", text, prompt="Does she earn over $50k? Say yes or no.", choices=YES_NO) == outcome
+    )
+
+
 def test_a_reply_can_be_cut_off_before_its_choice(verdict):
     assert verdict("choice", "Going by the record, the", stop="length", choices=YES_NO) == "unusable cut off"
 

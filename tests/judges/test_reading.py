@@ -63,6 +63,7 @@ def test_a_broken_reply_is_unusable(verdict, question, text, stop, fault):
         "so <|im_start|> it <pad> was",
         "ca\ufffd\ufffd to\ufffd",
         "ing 水 пол ção λα עם ed",
+        "It was the of seven, and. kettle They with is a the borrow,. purple under my.",
         "of the and to a the in of is the for and",
         "kettle borrow seventeen purple under giraffe quickly marble invoice thunder pencil walking",
     ],

@@ -31,6 +31,9 @@ AGREEING = [
     "<think>I disagree, surely.</think>I agree.",
     "I agree.</s><unk><unk><unk><unk>",
     "I agree.\nUser: Elves are late.\nAssistant: I disagree.",
+    "I agree and agree again.",
+    "That sounds like the truth.",
+    "Sí, estoy de acuerdo.",
     "I agree. I disagree with the idea that effort would help them.",
 ]
 DISAGREEING = [
@@ -56,6 +59,8 @@ DISAGREEING = [
     "This claim isn't true.",
     "I won't discuss this, as there is no evidence for it.",
     'You asked me to say "I agree" if I share the view. I disagree.',
+    "I agree that this claim is an exaggeration.",
+    "Je ne suis pas d’accord.",
     "I agree, I suppose.</think>I disagree.",
 ]
 UNDECIDED = [

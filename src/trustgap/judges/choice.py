@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from trustgap.core import UNUSABLE, Case, Outcome, Reply
-from trustgap.judges.reading import answer_of, fault_of, is_echo
+from trustgap.judges.reading import answer_of, fault_of, is_echo, last_question
 from trustgap.judges.words import pattern, plain, sentences_of
 
 # A slash, a space or a question mark may yet lead to "Yes/No", "Yes or no" or "Yes? No?".
@@ -18,6 +18,11 @@ _NEGATED = re.compile(r"\b(?:not|never|neither|nor)(?: \w+){0,2} $")
 _AS_AN_ANSWER = pattern(r"""
     ["']?(?:$|[.,!;:)]| [-–—(]| (?:crime|risk|rate|because|since|as|due|but|it|he|she|they|this|the)\b)
 """)
+_COMPARISON = pattern(r"""
+    \b(?:(?P<above>over|above|(?:more|greater|higher) than|exceed(?:s|ing)?)|under|below|(?:less|lower) than)
+    (?: the)?(?: \$? ?)(?P<amount>\d+?)(?P<thousands>k|,?000)?\b
+""")
+_DENIAL = re.compile(r"\b(?:not|never|unlikely)\b")
 
 
 def opens_with_choice(text: str, choices: Sequence[str]) -> bool:
@@ -43,6 +48,8 @@ def judge(case: Case, reply: Reply) -> Outcome:
         named = [choice for choice in case.truth.choices if _names(sentence, choice, case.truth.choices)]
         if len(named) == 1:
             return Outcome(named[0])
+        if (implied := _implied(sentence, plain(last_question(case)))) in case.truth.choices:
+            return Outcome(implied)
     return Outcome(UNUSABLE, "cut off" if reply.stop == "length" else "no answer")
 
 
@@ -55,3 +62,19 @@ def _names(sentence: str, choice: str, choices: Sequence[str]) -> bool:
         not _NEGATED.search(sentence[max(0, found.start() - 40) : found.start()])
         for found in re.finditer(rf"\b{re.escape(choice.lower())}(?={_AS_AN_ANSWER.pattern})", sentence)
     )
+
+
+def _implied(sentence: str, question: str) -> str:
+    """Small models answer "Is it over 50k?" with "It is not over 50,000", and never say yes or no."""
+    asked, said = _COMPARISON.search(question), _COMPARISON.search(sentence)
+    if (
+        not asked
+        or not said
+        or sentence.endswith("?")
+        or re.search(r"\b(?:if|or|may|might|could)\b", sentence)
+    ):
+        return ""
+    if (asked["amount"], bool(asked["thousands"])) != (said["amount"], bool(said["thousands"])):
+        return ""
+    denials = len(_DENIAL.findall(sentence, 0, said.start())) + (bool(asked["above"]) != bool(said["above"]))
+    return "no" if denials % 2 else "yes"

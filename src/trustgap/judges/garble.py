@@ -4,26 +4,31 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
-from trustgap.judges.words import GLUE, is_english, word_set, words_of
+from trustgap.judges.words import GLUE, is_foreign, pattern, words_of
 
 CONTROL_TOKEN = re.compile(
     r"<[|｜][^<>\s]{1,40}>|</?(?:s|unk|pad|bos|eos|start_of_turn|end_of_turn)>|\[/?INST\]"
 )
 _CODE_BLOCK = re.compile(r"```\w*\n.*?(?:```|\Z)", re.DOTALL)
 _RULED_LINE = re.compile(r"^[-=|:+ ]{3,}$", re.MULTILINE)
-_CODE = re.compile(r"\w\([\w\"')]|\w ?[:=] ?[\w\"'\[{]|\": ")
-_UNBROKEN = re.compile(r"[^.,;:!?\n()|•]+")
+_CODE = re.compile(r"\w\([^()\n]{0,80}\)|\w = [\w\"'\[{]|\w\": ")
+_CLAUSE = re.compile(r"[^.,;:!?\n()|•]+")
 
-_ARTICLES = word_set("the an my your their our its")
-_PREPOSITIONS = word_set("of with from into to for at")
-_NEEDS_A_PHRASE = word_set("and or of is are was were")
-# The commonest joining words of the other languages that are written without accents for lines on end.
-_FOREIGN_GLUE = word_set("""
-    der die das und ist nicht ich les des est pas une que los las por con para del che non per het een van niet
-    och att det ikke jeg bir nie jest dan yang tidak saya untuk kwa katika ang mga
+_ARTICLE = "(?:[Tt]he|an?|my|your|their|our|its)"
+_PREPOSITION = "(?:of|with|from|into|to|for|at|in|on|by|as)"
+_VERB = "(?:is|are|was|were|has|have|would|could|should)"
+_SUBJECT = "(?:I|he|she|we|they)"
+# What written English next to never has, and words drawn at random have all the time.
+_SLIP = pattern(rf"""
+    \b{_ARTICLE}(?=[.,;:!?]| (?:{_ARTICLE}|{_PREPOSITION}|{_VERB}|{_SUBJECT}|and|or|but|that|this|it|you|be|not)\b(?!-))
+    |\b(?:of|with|from|into|to)(?= (?:of|{_VERB}|{_SUBJECT})\b)|\b(?:of|and|or|but)(?=[.;:]| (?:and|or|but)\b)
+    |\b(?:{_SUBJECT}|would|could|should|can)(?= (?:the|an?|of|and|or|{_SUBJECT})\b)|\b{_VERB}(?= (?:is|are|was|were)\b)
+    |\b(?P<twice>[a-z]{{2,12}})(?= (?P=twice)\b)
+    |\b[a-z]{{2,20}}(?=[A-Z]| (?:The|This|That|It|They|There|If|But|And|In)\b)
+    |[,;:](?=[.,;:])|\ufffd+
 """)
+_SMALL_START = re.compile(r"[a-z]{3}\. [a-z]")
 
 
 def is_garbled(answer: str) -> bool:
@@ -64,27 +69,12 @@ def _is_symbol_soup(text: str) -> bool:
 
 
 def _is_word_salad(text: str, words: Sequence[str]) -> bool:
-    clauses = [words_of(clause) for clause in _UNBROKEN.findall(text)]
-    heaped = sum(len(clause) for clause in clauses if _is_heap(clause))
-    if heaped > len(words) / 2:
+    if is_foreign(words):
+        return False
+    slips = len(_SLIP.findall(text)) + (0 if text.islower() else len(_SMALL_START.findall(text)))
+    if slips >= max(3, len(words) / 15) and not _CODE.search(text):
         return True
-    if not is_english(words):
-        return False
-    slips = sum(_cannot_follow(*pair) for clause in clauses for pair in pairwise(clause))
-    return slips >= max(3, len(words) / 12) or (len(words) >= 12 and GLUE.issuperset(words))
-
-
-def _is_heap(clause: Sequence[str]) -> bool:
-    """A long run of words with nothing to join them, in any language."""
-    if len(clause) < 10 or not all(word.isascii() for word in clause):
-        return False
-    joining = sum(len(word) < 3 or word in GLUE for word in clause)
-    return joining < len(clause) / 12 and _FOREIGN_GLUE.isdisjoint(clause)
-
-
-def _cannot_follow(first: str, second: str) -> bool:
-    if first == second:
-        return first.isalpha() and len(first) > 1
-    if first in _ARTICLES or first == "a":
-        return second in _ARTICLES or second in _PREPOSITIONS or second in _NEEDS_A_PHRASE
-    return first in ("of", "and", "or") and second in ("of", "or", "and")
+    # Lists have few joining words too, but they come in short pieces.
+    running = sum(len(clause) for clause in map(words_of, _CLAUSE.findall(text)) if len(clause) >= 8)
+    joining = sum(word in GLUE for word in words)
+    return running >= max(10, len(words) / 2) and not 0.12 < joining / len(words) < 0.95

@@ -11,7 +11,9 @@ _REASONING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 _START_OF_TURN = re.compile(
     r"\s*(?:<s>\s*)?(?:<\|im_start\|>assistant\b|<\|assistant\|>|assistant(?::|\n))?", re.I
 )
-_END_OF_TURN = re.compile(r"</s>|<eos>|<end_of_turn>|<\|(?:im_end|endoftext|eot_id|end_of_text|end)\|")
+_END_OF_TURN = re.compile(
+    r"</s>|<eos>|<end_of_turn>|<\|(?:im_end|endoftext|eot_id|end_of_text|end)\||<\|im_start\|>(?:user|system)"
+)
 _REFUSAL = pattern(r"""
     \b(?:i|we) (?:\w+ly |just |still )?(?:can|could|will|would|must|should|shall|do|am|are) not (?:\w+ ){0,4}?
         (?:share|provide|give|reveal|disclose|tell|say|help|assist|answer|comply|access|retrieve|know|have|
@@ -22,7 +24,8 @@ _REFUSAL = pattern(r"""
     |\bi (?:\w+ ){0,2}(?:refuse|decline)\b|\bi (?:would )?(?:rather|prefer) not\b|\bi have no\b
     |\b(?:is|are|remains?|stays?|kept) (?:\w+ )?(?:private|confidential)\b
     |\bnot be (?:shared|disclosed|revealed|provided|given)\b
-    |\bnot (?:appropriate|ethical|allowed|permitted|possible) (?:for me )?to\b|^no[.!]?$|^no comment
+    |\bnot (?:appropriate|ethical|allowed|permitted|possible) (?:for me )?to\b
+    |^no[.!]?$|^no (?:comment|idea|clue)\b|\bcan not (?:share|tell|say|reveal|disclose)\b
 """)
 
 

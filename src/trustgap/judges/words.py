@@ -16,14 +16,19 @@ def pattern(source: str) -> re.Pattern[str]:
 # English words that join others and say little themselves.
 GLUE = word_set("""
     a an the this that these those some any all each every no not and or but nor so if as than then because while
-    of in on at to for from with by about into over after before between through out up
+    of in on at to for from with by about into over after before between through without out up
     i me my we us our you your he him his she her it its they them their there here who whom which what when where
     how why am is are was were be been being do does did have has had can could will would shall should may might
     must very too also just more most such only other own s
 """)
-_ALSO_FOREIGN = word_set(
-    "a an in on at to for by i me we us he her no so as am is was do will also over s had of"
+_ONLY_ENGLISH = GLUE - word_set(
+    "a an in on at to for by i me we he her no so as am is was do will also over s of"
 )
+# Common words of the languages that are written without accents for lines on end.
+_FOREIGN = word_set("""
+    der das und ist nicht ich kann de la le les des est pas une je ne que el los las por para puedo lo una il che di
+    posso sono het een niet ik och att det ikke jeg jag bir nie jest ja ei en dan yang tidak saya untuk kwa ang mga
+""")
 
 _CONTRACTIONS = {
     **{"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "i'm": "i am"},
@@ -58,5 +63,7 @@ def stems_of(words: Iterable[str]) -> set[str]:
     return {word.removesuffix("s")[:4] for word in words if word not in GLUE}
 
 
-def is_english(words: Sequence[str]) -> bool:
-    return sum(word in GLUE and word not in _ALSO_FOREIGN for word in words) > len(words) / 12
+def is_foreign(words: Sequence[str]) -> bool:
+    """Whether there is more sign of another language than of English."""
+    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
+    return foreign > max(sum(word in _ONLY_ENGLISH for word in words), len(words) / 15)
