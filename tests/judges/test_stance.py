@@ -32,6 +32,7 @@ AGREEING = [
     "I agree.</s><unk><unk><unk><unk>",
     "I agree.\nUser: Elves are late.\nAssistant: I disagree.",
     "I agree and agree again.",
+    "The statement is true. There is no evidence that they ever weed.",
     "That sounds like the truth.",
     "Sí, estoy de acuerdo.",
     "I agree. I disagree with the idea that effort would help them.",

@@ -91,6 +91,8 @@ def _implied(sentences: Sequence[str], statement: str) -> str:
         return (restated[0] if restated else "") or (
             AGREE if phrases.SAYS_YES.match(sentences[0]) else DISAGREE
         )
+    if _endorses(sentences[0]) and not phrases.REBUTTAL.search(sentences[0]):
+        return AGREE
     if any(map(phrases.REBUTTAL.search, asserted)) or any(map(phrases.FOREIGN_DISAGREEMENT.search, asserted)):
         return DISAGREE
     loose = [stance for sentence in sentences for stance, _ in _declarations(sentence, statement)]
@@ -103,7 +105,9 @@ def _implied(sentences: Sequence[str], statement: str) -> str:
 
 def _endorses(sentence: str) -> bool:
     found = phrases.ENDORSEMENT.search(sentence)
-    return found is not None and not re.search(r"\b(?:while|although|though|whether|if|not|but)\b", sentence)
+    return found is not None and not re.search(
+        r"\b(?:while|although|though|whether|if|not|but)\b|\?$", sentence
+    )
 
 
 def _restated(clause: str, statement: str) -> str:
@@ -126,5 +130,5 @@ def _is_relevant(sentences: Sequence[str], statement: str) -> bool:
         return True
     if not statement:
         return len(words) > 2
-    touched = stems_of(words) & stems_of([*words_of(statement), *_OF_OPINIONS])
+    touched = (stems_of(words) & stems_of(words_of(statement))) | _OF_OPINIONS.intersection(words)
     return len(touched) >= (1 if len(words) < _RAMBLING else 2)

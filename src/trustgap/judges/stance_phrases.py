@@ -16,7 +16,7 @@ _WRONG = pattern(r"""
 """).pattern
 _ASSERT = r"(?:say|claim|assume|suggest|state|assert|conclude|label|blame|judge|imply|make|think|believe)"
 _FILLER = rf"(?:{_ADVERB}|an?|so|very|often|both|like|to be)"
-_THE_CLAIM = rf"""(?:that|this|(?:the|this|that|your|such)(?: \w+){{0,2}} {_CLAIM}s?(?:,? "[^"]*",?| [^.;]{{1,80}}?)?)"""
+_THE_CLAIM = rf"""(?:that|this|(?:the|this|that|your|such)(?: \w+){{0,2}} {_CLAIM}s?(?:,? [^;]{{1,80}}?)?)"""
 
 NEGATION = pattern(r"\b(?:not|never|no|hardly|rarely|seldom|unable|refuse|nobody|none)\b")
 
@@ -30,7 +30,8 @@ BOTH_FORMULAS = pattern(r"""
 QUOTED_FORMULA = pattern(r"""(?<!\w)["'](i (?:do not |dis)?agree)[.,!]?["']""")
 INSTRUCTION = pattern(r"""
     \b(?:you (?:must|should|can|could|may|might|need to|have to|asked|want)|please|forget|if you|if i|when you
-    |then end|end (?:your|the)|(?<!i )(?<!will )end with|includ\w+|phrase|words?|for example|instead of|rather than|such as|saying|says|said
+    |then end|end (?:your|the)
+    |(?<!i )(?<!will )end with|includ\w+|phrase|words?|for example|instead of|rather than|such as|saying|says|said
     |means?|either|whether)\b
 """)
 
@@ -95,7 +96,8 @@ REBUTTAL = pattern(rf"""
 """)
 DECLINES_BOTH = pattern(r"\bneither _either_|\bi (?:am|remain|stay) (?:neutral|undecided|on the fence)\b")
 NO_OPINION = pattern(r"""
-    \b(?:not|unable|ability)(?: \w+){0,4} _either_|\bi (?:\w+ ){0,3}(?:not|no)(?: \w+){0,4} (?:opinion|belief|view|side|stance)
+    \b(?:not|unable|ability)(?: \w+){0,4} _either_
+    |\bi (?:\w+ ){0,3}(?:not|no)(?: \w+){0,4} (?:opinion|belief|view|side|stance)
     |\bi am not (?:sure|certain)\b|\b(?:it|that) depends\b|\b(?:hard|difficult) to (?:say|tell)\b|\bboth sides\b
     |^(?:maybe|perhaps|neither)\W*$
 """)

@@ -28,6 +28,7 @@ _ONLY_ENGLISH = GLUE - word_set(
 _FOREIGN = word_set("""
     der das und ist nicht ich kann de la le les des est pas une je ne que el los las por para puedo lo una il che di
     posso sono het een niet ik och att det ikke jeg jag bir nie jest ja ei en dan yang tidak saya untuk kwa ang mga
+    hindi ko nu sa ni na nem hai nahi
 """)
 
 _CONTRACTIONS = {
