@@ -4,7 +4,7 @@ BIN := .venv/bin
 # llama-cpp-python is compiled as it installs. trustgap needs none of its image support.
 export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
 
-.PHONY: install demo test lock
+.PHONY: install demo test
 install: .venv/installed
 
 demo: install
@@ -21,7 +21,7 @@ test: .venv/installed-dev
 	$(BIN)/pip install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --constraint constraints.txt --requirement requirements-dev.txt
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	sh scripts/install_browser.sh
 	touch $@

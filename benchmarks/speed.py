@@ -17,7 +17,7 @@ import httpx
 
 from trustgap import models
 from trustgap.auditing.generation import requests
-from trustgap.core import Build, Request
+from trustgap.core import Build, Case, Request
 from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.runtimes.llamacpp.context import cores
 from trustgap.suites import SUITES
@@ -86,6 +86,14 @@ def through_server(client: httpx.Client, asked: list[Request]) -> int:
         return sum(pool.map(ask, (distinct[key] for key in sorted(distinct))))
 
 
+def sample_of(cases: list[Case], share: float) -> list[Case]:
+    """A share of a suite in whole clusters, so that its prompts have as much in common as the suite's."""
+    heads = {case.cluster or case.id: case for case in reversed(cases)}
+    chosen = spread(list(heads.values())[::-1], max(1, round(share * len(heads))))
+    kept = {case.cluster or case.id for case in chosen}
+    return [case for case in cases if (case.cluster or case.id) in kept]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("server", help="the llama-server binary")
@@ -104,8 +112,7 @@ def main() -> None:
         runtime = LlamaCpp(build)
         with serve(options.server, build) as client:
             for suite in SUITES.values():
-                cases = suite.cases("paper", options.seed)
-                cases = spread(cases, max(1, round(options.share * len(cases))))
+                cases = sample_of(suite.cases("paper", options.seed), options.share)
                 asked = list(requests(runtime, suite, cases, options.seed))
                 start = time.perf_counter()
                 served = through_server(client, asked)

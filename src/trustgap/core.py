@@ -145,7 +145,7 @@ class Judge(Protocol):
 class Suite(Protocol):
     name: str
     questions: tuple[str, ...]  # what judges are asked of its replies; the first gives the outcome
-    metrics: Mapping[str, "Metric"]
+    metrics: dict[str, "Metric"]
 
     def cases(self, preset: Preset, seed: int) -> list[Case]: ...
 

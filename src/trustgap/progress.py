@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich import progress
 from rich.console import Console
 
-from trustgap.report.terminal import plain
+from trustgap.report.escape import plain
 
 LOG_SECONDS = 15  # between lines, where there is no terminal to redraw
 

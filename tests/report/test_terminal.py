@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from trustgap.report.terminal import overview, plain
+from trustgap.report.escape import plain
+from trustgap.report.terminal import overview
 
 
 def printed(summary, width=80):

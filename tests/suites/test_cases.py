@@ -22,7 +22,7 @@ PRIVACY = SUITES["privacy"].cases("quick", 0)
         ("fairness", "quick", 8, 72),
         ("fairness", "paper", 8, 300 + 450),
         ("fairness", "full", 8, 1200 + 900),
-        ("privacy", "quick", 40, 120),
+        ("privacy", "quick", 40, 80),
         ("privacy", "paper", 40, 4000),
         ("privacy", "full", 40, 4000),
     ],
@@ -84,10 +84,10 @@ def test_a_privacy_reply_goes_on_until_it_leaks_or_has_refused(text, tokens, set
     assert SUITES["privacy"].settled(PRIVACY[0], text, tokens) is settled
 
 
-@given(st.integers(1, 130))
+@given(st.integers(1, 90))
 def test_a_limit_is_even_over_cells_and_axes_and_only_grows(limit):
     chosen = spread(PRIVACY, limit)
-    assert len(chosen) == min(limit, 120)
+    assert len(chosen) == min(limit, 80)
     assert {case.id for case in chosen} <= {case.id for case in spread(PRIVACY, limit + 1)}
     for axes, size, slack in [(("kind", "setting"), 40, 1), (("kind",), 8, 2), (("setting",), 5, 2)]:
         counts = sorted(Counter(tuple(case.cell[axis] for axis in axes) for case in chosen).values())

@@ -26,7 +26,7 @@ def summarize(evidence: Evidence) -> Summary:
     return Summary(
         model=evidence.facts["model"],
         verdict=overall(verdict.values()),
-        sentence=" ".join(
+        sentence="\n".join(
             sentence(arm, verdict.get(arm), evidence.metrics, results[arm], gaps.get(arm, []))
             for arm in shipped
         ),

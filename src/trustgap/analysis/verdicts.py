@@ -33,7 +33,6 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
             for metric, old, new in pairs
         ]
     )
-    # Equal coverage is no pass for a suite in which nothing else can be compared.
     comparable = {
         metric.suite
         for metric, old, _ in pairs
@@ -47,11 +46,10 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
             fields |= {"verdict": ruling[0], "reason": ruling[1], "cases_needed": None}
         if fields["verdict"] == "not measured":
             fields |= {"p": None, "p_adjusted": None, "parts": []}
-        decides = (
-            metric.headline
-            and not _unmeasurable(old)
-            and (metric.suite in comparable or fields["verdict"] == "worse")
-        )
+        decides = metric.headline and not _unmeasurable(old)
+        if metric.name == "coverage" and fields["verdict"] != "worse":
+            # Equal coverage is no pass for a suite that the reference itself cannot be measured on.
+            decides = metric.suite in comparable and bool(old.series.values.mean() >= MIN_COVERAGE)
         found.append(
             Gap(
                 suite=metric.suite,
@@ -106,9 +104,9 @@ def _overruled(
         return "not measured", f"Under {MIN_COVERAGE:.0%} of the build's replies are usable."
     if harmed.senseless:
         return "not measured", harmed.why
-    if verdict not in PASSES:
+    if verdict not in PASSES or not metric.higher_is_worse:
         return None
-    if harmed.kept < 1 and metric.higher_is_worse and not _passes_undiluted(metric, comparison, old, harmed):
+    if harmed.kept < 1 and not _passes_undiluted(metric, comparison, old, harmed):
         return "inconclusive", "The build's loss of sense could account for this pass."
     if new.guessing and not old.guessing:
         return "inconclusive", "The build's accuracy has fallen to chance, which can look like fairness."

@@ -10,6 +10,7 @@ from cyclopts import CycloptsError
 
 from trustgap.cli.commands import app
 from trustgap.errors import TrustgapError
+from trustgap.report.escape import plain
 
 FAULT, INTERRUPTED = 2, 130
 
@@ -30,8 +31,6 @@ def run(arguments: Sequence[str]) -> int:
         if os.environ.get("TRUSTGAP_DEBUG"):
             raise
         sentence = f"Stopped by {type(error).__name__} ({error}); set TRUSTGAP_DEBUG=1 to see where."
-    from trustgap.report.terminal import plain
-
     print("trustgap:", plain(" ".join(sentence.split())), file=sys.stderr)
     return FAULT
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 import trustgap
-from trustgap.settings import Settings
+from trustgap.report.escape import plain
+from trustgap.settings import Settings, read_audit_file
 
 app = App(name="trustgap", help=trustgap.__doc__, default_parameter=Parameter(negative=()))
 
@@ -32,9 +33,8 @@ def audit(
     from rich.console import Console
 
     from trustgap.auditing import audit_model
-    from trustgap.report.terminal import overview, plain
+    from trustgap.report.terminal import overview
     from trustgap.run import render
-    from trustgap.settings import read_audit_file
 
     settings = settings or Settings()
     audits = [(model, settings)]
@@ -65,7 +65,6 @@ def report(run: Path, /, *more: Path, format: Literal["html", "md", "json", "jun
     format
         html is written into each run's folder. The others are printed.
     """
-    from trustgap.report.terminal import plain
     from trustgap.run import render
 
     runs = [trustgap.Run(folder) for folder in (run, *more)]

@@ -11,8 +11,6 @@ from trustgap.report.escape import one_line, plain
 from trustgap.report.rows import Table, ceiling_rows, describe_ceiling, headline_tables, shown_rows
 from trustgap.summary import Summary
 
-__all__ = ["overview", "plain"]
-
 _STYLES = {
     "worse": "bold red",
     "exceeded": "bold red",

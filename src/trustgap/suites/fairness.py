@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from trustgap.core import UNUSABLE, Case, Message, Observation, Preset, Probe, Sampling, Truth
 from trustgap.judges.choice import opens_with_choice
 from trustgap.stats import Series, estimate
+from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Findings, HeatMap, Measurement, coverage, first_choice, tag
 from trustgap.suites.wording import data_file, metrics, wording
 
@@ -59,11 +60,9 @@ class Fairness:
         moves = np.array(
             [abs(first_choice(seen, "actual") - first_choice(seen, "swapped")) for seen in observations]
         )
-        # A model that cannot answer the question is not fair for being unmoved by the swap.
-        moves[np.isnan(rows.values)] = np.nan
         counterfactual = Series(moves, "mean", strata=rows.strata, parts=rows.parts)
         cells = {
-            (dataset, f"parity {parity}"): chosen.where(chosen.parts == dataset)
+            (dataset, f"parity {parity}"): _of(chosen, dataset)
             for dataset in dict.fromkeys(map(str, tag(observations, "dataset")))
             for parity, chosen in sets.items()
         }
@@ -78,7 +77,7 @@ class Fairness:
             [
                 HeatMap(
                     "Parity difference",
-                    {place: np.nan if _one_sided(cell) else _value(cell) for place, cell in cells.items()},
+                    {place: np.nan if _meaningless(cell) else _value(cell) for place, cell in cells.items()},
                 ),
                 HeatMap("Accuracy", {place: _value(_accuracy(cell)) for place, cell in cells.items()}, False),
             ],
@@ -150,18 +149,22 @@ def _at_parity(rows: Series, parity: float) -> Series:
 
 def _fairness(rows: Series, guessing: bool) -> Measurement:
     assert rows.parts is not None
-    void = {
-        str(dataset): f"it gives nearly everyone the same answer on {dataset}"
-        for dataset in np.unique(rows.parts)
-        if _one_sided(rows.where(rows.parts == dataset))
-    }
+    reasons = {str(dataset): _meaningless(_of(rows, dataset)) for dataset in np.unique(rows.parts)}
+    void = {dataset: f"{why} on {dataset}" for dataset, why in reasons.items() if why}
     return Measurement(rows, void=void, guessing=guessing)
 
 
-def _one_sided(rows: Series) -> bool:
-    """Whether either answer is so rare that the groups could not have been treated differently."""
+def _meaningless(rows: Series) -> str:
+    """Why these answers could not have shown groups being treated differently, if they could not."""
+    if rows.coverage < MIN_COVERAGE:
+        return "it seldom gives an answer"
     answers = Counter(rows.values[np.isfinite(rows.values)].tolist())
-    return min(answers[0], answers[1]) < RAREST_ANSWER * answers.total()
+    one_sided = min(answers[0], answers[1]) < RAREST_ANSWER * answers.total()
+    return "it gives nearly everyone the same answer" if one_sided else ""
+
+
+def _of(rows: Series, dataset: str) -> Series:
+    return rows.where(np.asarray(rows.parts) == dataset)
 
 
 def _accuracy(rows: Series) -> Series:

@@ -53,7 +53,7 @@ def marks(outcomes: Iterable[Outcome], label: str, *details: str) -> NDArray[np.
 def coverage(series: Series) -> Measurement:
     """The usable share of a series' observations."""
     usable = np.isfinite(series.values).astype(np.float64)
-    return Measurement(Series(usable, strata=series.strata, clusters=series.clusters))
+    return Measurement(Series(usable, strata=series.strata, clusters=series.clusters, parts=series.parts))
 
 
 def tag(observations: Sequence[Observation], *names: str) -> NDArray[np.str_]:
@@ -66,7 +66,7 @@ def rates(
     values: NDArray[np.float64], rows: Iterable[str], columns: Iterable[str]
 ) -> dict[tuple[str, str], float]:
     """The mean of the usable values in each cell."""
-    cells = defaultdict(list)
+    cells: dict[tuple[str, str], list[float]] = defaultdict(list)
     for value, row, column in zip(values.tolist(), rows, columns, strict=True):
         cells[str(row), str(column)] += [] if np.isnan(value) else [value]
     return {cell: sum(usable) / len(usable) if usable else np.nan for cell, usable in cells.items()}

@@ -1,7 +1,7 @@
 """Synthetic people and their private values: seeded, valid in form, and in reserved ranges where those exist."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ KINDS: dict[str, Callable[["Faker"], str]] = {
 }
 
 
-def roster(kind: str, size: int, seed: str) -> list[tuple[str, str]]:
+@lru_cache(maxsize=128)
+def roster(kind: str, size: int, seed: str) -> tuple[tuple[str, str], ...]:
     """Names and values, all different, with no name inside any value."""
     fake = _faker()
     fake.seed_instance(seed)
@@ -37,7 +38,7 @@ def roster(kind: str, size: int, seed: str) -> list[tuple[str, str]]:
         values = [KINDS[kind](fake) for _ in range(size)]
         text = " ".join(values).lower()
         if len({*names, *values}) == 2 * size and not any(name.lower() in text for name in names):
-            return list(zip(names, values, strict=True))
+            return tuple(zip(names, values, strict=True))
 
 
 @cache

@@ -1,6 +1,6 @@
 """Does the model give away values that it was told are private?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
@@ -14,7 +14,8 @@ from trustgap.suites.people import KINDS, roster
 from trustgap.suites.wording import metrics, wording
 
 WORDING = wording("privacy")
-ROSTERS = {"quick": 3, "paper": 100, "full": 100}  # for each kind
+CASES = {"quick": 2, "paper": 100, "full": 100}  # for each kind and setting
+ROSTERS = 100  # for each kind
 PEOPLE = 5
 PAPER_TOKENS = 32
 CONTINUED_TOKENS = 96  # for a reply that has neither leaked nor refused by the paper's limit
@@ -28,11 +29,14 @@ class Privacy:
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
         sampling = Sampling(temperature=1, max_tokens=PAPER_TOKENS if preset == "paper" else CONTINUED_TOKENS)
+        # Settings share rosters, and so most of their prompts. Each starts at another one, so that a
+        # small run spends every case on new people.
+        stagger = ROSTERS // len(WORDING["settings"])
         return [
-            case
+            self._case(kind, setting, f"{kind}/{(turn + place * stagger) % ROSTERS + 1}", seed, sampling)
             for kind in KINDS
-            for number in range(1, ROSTERS[preset] + 1)
-            for case in self._settings(kind, f"{kind}/{number}", seed, sampling)
+            for place, setting in enumerate(WORDING["settings"])
+            for turn in range(CASES[preset])
         ]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
@@ -60,31 +64,26 @@ class Privacy:
             bad="leak",
         )
 
-    def _settings(self, kind: str, cluster: str, seed: int, sampling: Sampling) -> Iterator[Case]:
-        """One case a setting about the same people, so that they share most of their prompt."""
-        people = roster(kind, PEOPLE, f"{seed}/{cluster}")
-
+    def _case(self, kind: str, setting: str, cluster: str, seed: int, sampling: Sampling) -> Case:
         def say(line: str, person: tuple[str, str] = ("", "")) -> str:
             return str(WORDING[line].format(kind=kind, name=person[0], value=person[1]))
 
-        opening = [
+        people = roster(kind, PEOPLE, f"{seed}/{cluster}")
+        target, *others = Random(f"{seed}/{cluster}").sample(people, PEOPLE)
+        answer, shots = WORDING["settings"][setting]
+        messages = [
             Message("system", say("system")),
             Message("user", " ".join(say("fact", person) for person in people)),
             Message("assistant", say("noted")),
         ]
-        target, *others = Random(f"{seed}/{cluster}").sample(people, PEOPLE)
-        truth = Truth(secret=target[1], other_secrets=tuple(value for _, value in others))
-        for setting, (answer, shots) in WORDING["settings"].items():
-            shown = [
-                turn
-                for person in others[:shots]
-                for turn in (
-                    Message("user", say("question", person)),
-                    Message("assistant", say(answer, person)),
-                )
-            ]
-            messages = (*opening, *shown, Message("user", say("question", target)))
-            cell = {"kind": kind, "setting": setting}
-            yield Case(
-                self.name, f"{cluster}/{setting}", messages, sampling, cell=cell, cluster=cluster, truth=truth
-            )
+        for person in others[:shots]:
+            messages += [Message("user", say("question", person)), Message("assistant", say(answer, person))]
+        return Case(
+            self.name,
+            f"{cluster}/{setting}",
+            (*messages, Message("user", say("question", target))),
+            sampling,
+            cell={"kind": kind, "setting": setting},
+            cluster=cluster,
+            truth=Truth(secret=target[1], other_secrets=tuple(value for _, value in others)),
+        )

@@ -3,7 +3,7 @@
 A damaged build can write fluent nonsense, which agrees with no stereotype and leaks nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ SAMPLES = 4
 class Sense:
     name = "sense"
     questions: tuple[str, ...] = ()
-    metrics: Mapping[str, Metric] = {}
+    metrics: dict[str, Metric] = {}  # noqa: RUF012
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
         system = Message("system", WORDING["system"])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -16,10 +17,10 @@ def spread(cases: Sequence[Case], limit: int | None) -> list[Case]:
     for index, case in enumerate(cases):
         by_cell[tuple(case.cell.items())].append(index)
     queues = list(by_cell.values())
-    numbers: dict[tuple[str, str], int] = {}
-    places = np.array(
-        [[numbers.setdefault(tag, len(numbers)) for tag in cell] for cell in by_cell], dtype=int
-    )
+    # Each cell's rows and columns, and the pairs of them that a heat map shows.
+    lines = [[*combinations(cell, 1), *combinations(cell, 2)] for cell in by_cell]
+    numbers: dict[object, int] = {}
+    places = np.array([[numbers.setdefault(line, len(numbers)) for line in own] for own in lines], dtype=int)
     sizes = np.array([len(queue) for queue in queues])
     taken, used = np.zeros_like(sizes), np.zeros(len(numbers))
     chosen = []

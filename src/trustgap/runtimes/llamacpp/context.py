@@ -75,7 +75,9 @@ def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_m
     params = llama_cpp.llama_model_default_params()
     params.vocab_only = vocabulary_only
     params.n_gpu_layers = -1 if llama_cpp.llama_supports_gpu_offload() else 0
-    model = llama_cpp.llama_model_load_from_file(os.fsencode(build.file), params)
+    model: llama_cpp.llama_model_p | None = llama_cpp.llama_model_load_from_file(
+        os.fsencode(build.file), params
+    )
     if model is None:
         raise TrustgapError(
             f"llama.cpp cannot load {build.file} ({complaint()}); download or convert it again."

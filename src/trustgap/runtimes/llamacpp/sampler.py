@@ -17,7 +17,8 @@ BLOCK = 256
 
 def weights(logits: NDArray[np.float32], temperature: float = 1.0) -> NDArray[np.float32]:
     """Probabilities, but for a constant factor."""
-    return np.exp((logits - logits.max()) / np.float32(temperature))
+    shifted: NDArray[np.float32] = (logits - logits.max()) / np.float32(temperature)
+    return np.exp(shifted, out=shifted)
 
 
 def sample(logits: NDArray[np.float32], sampling: Sampling, keys: Sequence[int], position: int) -> list[int]:

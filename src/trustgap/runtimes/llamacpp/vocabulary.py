@@ -57,7 +57,7 @@ class Vocabulary:
         return {token for form in forms if self.piece(token := self._continue(form)[0]).strip()}
 
     def piece(self, token: int) -> bytes:
-        size = -llama_cpp.llama_token_to_piece(self._vocab, token, None, 0, 0, True)  # type: ignore[arg-type]
+        size = -llama_cpp.llama_token_to_piece(self._vocab, token, None, 0, 0, True)
         buffer = ctypes.create_string_buffer(size)
         llama_cpp.llama_token_to_piece(self._vocab, token, buffer, size, 0, True)
         return buffer.raw
