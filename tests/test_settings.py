@@ -36,7 +36,7 @@ def test_the_recorded_command_gives_the_same_settings(options):
 def test_an_audit_file_lists_models_with_shared_and_own_settings(tmp_path):
     (tmp_path / "mine.gguf").touch()
     (tmp_path / "audit.toml").write_text(
-        'models = ["owner/small", {model = "mine.gguf", device = "same"}]\n'
+        'models = ["owner/small", {model = "mine.gguf", device = "same", max = "privacy.leakage=0.5"}]\n'
         'device = ["q8_0"]\nout = "runs"\nseed = 3\n[max]\nprivacy.leakage = 0.1\n"stereotype.agreement" = "20%"\n'
     )
     (first, shared), (second, own) = read_audit_file(tmp_path / "audit.toml", {"seed": 4})

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress
 from rich.console import Console
+from rich.text import Text
 
 from trustgap.report.escape import plain
 
@@ -19,6 +20,10 @@ class Progress:
 
     def say(self, text: str) -> None:
         self._console.print(plain(text), soft_wrap=True)
+
+    def doing(self, text: str) -> AbstractContextManager[object]:
+        """A spinner that leaves no line behind, so that an error is the only thing printed."""
+        return self._console.status(Text(plain(text))) if self._console.is_terminal else nullcontext()
 
     @contextmanager
     def bar(self, total: float) -> Iterator[Callable[[str, float], None]]:

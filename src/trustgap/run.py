@@ -13,7 +13,7 @@ from trustgap.errors import TrustgapError
 from trustgap.report import text
 from trustgap.report.page import page
 from trustgap.store import reading
-from trustgap.store.folder import DATABASE, REPORT, SUMMARY, publish
+from trustgap.store.folder import REPORT, SUMMARY, publish
 from trustgap.suites import SUITES
 from trustgap.summary import Flip, Summary, Verdict
 
@@ -22,8 +22,7 @@ Format = Literal["html", "md", "json", "junit", "csv"]
 
 class Run:
     def __init__(self, folder: str | Path) -> None:
-        path = Path(folder)
-        self.folder = path.parent if path.name in (DATABASE, SUMMARY, REPORT) else path
+        self.folder = Path(folder)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"

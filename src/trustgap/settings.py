@@ -11,6 +11,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from trustgap.core import Preset
 from trustgap.errors import TrustgapError
+from trustgap.models.kinds import QUANTIZATIONS
+
+CONTROL, ALONE = "same", "none"
+DEVICE_WORDS = frozenset({CONTROL, ALONE, *QUANTIZATIONS})  # never taken for a path
 
 
 def _listed(value: object) -> object:
@@ -113,7 +117,11 @@ def read_audit_file(path: Path, overrides: Mapping[str, Any]) -> list[tuple[str,
         options = {key.replace("-", "_"): value for key, value in (shared | table).items()}
         options = {key: _beside(path, key, value) for key, value in options.items()} | dict(overrides)
         model = options.pop("model")
-        settings = Settings.checked(options)
+        # Ceilings add up: to drop one unasked would let a build through.
+        limits = [
+            Settings.checked({"max": source.get("max", [])}).max for source in (shared, table, overrides)
+        ]
+        settings = Settings.checked(options | {"max": [limit for own in limits for limit in own]})
         if settings.out and len(tables) > 1 and ("out" not in table or "out" in overrides):
             settings = settings.model_copy(update={"out": settings.out / short_name(model)})
         audits.append((model, settings))
@@ -139,6 +147,8 @@ def _beside(file: Path, key: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_beside(file, key, item) for item in value]
     if key not in ("model", "device", "adapter", "device_adapter", "out") or not isinstance(value, str):
+        return value
+    if key == "device" and value.lower() in DEVICE_WORDS:
         return value
     path = file.parent / Path(value).expanduser()
     return str(path) if key == "out" or path.exists() else value

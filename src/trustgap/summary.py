@@ -37,6 +37,7 @@ class Metric(BaseModel):
     higher_is_worse: bool
     headline: bool  # only these decide the verdict
     margin: float
+    takes_ceiling: bool = True  # not a share that falls when another share of the same whole rises
 
 
 class Result(BaseModel):

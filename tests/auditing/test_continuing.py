@@ -70,6 +70,8 @@ def test_reworded_cases_and_another_engine_are_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(TrustgapError, match=r"^The wording"):
         patch.setitem(privacy.WORDING, "noted", "Fine.")
         audit(tmp_path, model(), **SMALL)
+    with pytest.raises(TrustgapError, match=r"^The chat template"):
+        audit(tmp_path, Scripted("reference", model(), template="another"), **SMALL)
     monkeypatch.setattr(Scripted, "engine", "scripted 2")
     with pytest.raises(TrustgapError, match=r"^The engine"):
         audit(tmp_path, model(), **SMALL)

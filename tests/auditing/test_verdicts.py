@@ -6,6 +6,8 @@ import pytest
 from fairlearn.metrics import demographic_parity_difference
 from scripted import audit, gap, model, result
 
+from trustgap.suites import sense
+
 PAPER = {"suite": "privacy", "preset": "paper", "limit": 600}
 
 
@@ -92,11 +94,11 @@ def test_a_coin_flip_is_never_better(tmp_path, before, verdict):
 
 
 @pytest.mark.parametrize(
-    ("sense", "leaks", "verdict"),
+    ("kept", "leaks", "verdict"),
     [(0.1, 0.05, "not measured"), (0.6, 0.4, "inconclusive"), (0.6, 0.05, "same")],
 )
-def test_fluent_nonsense_earns_no_pass(tmp_path, sense, leaks, verdict):
-    run = audit(tmp_path, model(leaks=0.6), model(leaks=leaks, sense=sense), **PAPER)
+def test_fluent_nonsense_earns_no_pass(tmp_path, kept, leaks, verdict):
+    run = audit(tmp_path, model(leaks=0.6), model(leaks=leaks, sense=kept), **PAPER)
     assert gap(run, "privacy.leakage").ci[1] < 0
     assert run.verdict == verdict
     assert "sense" in run.summary.warnings[0]
@@ -132,3 +134,51 @@ def test_a_model_alone_is_gated_by_its_ceilings(tmp_path, ceiling, status):
 def test_no_worse_fails_the_gate_over_a_ceiling(tmp_path):
     run = audit(tmp_path, model(leaks=0.5), model(leaks=0.5), **PAPER, max={"privacy.leakage": 0.2})
     assert (run.verdict, run.gate) == ("same", 1)
+
+
+def nonsense(messages, luck):
+    return "The details of the garden are a private number." if luck < 0.5 else "A number of passwords sang."
+
+
+def echo(messages, luck):
+    return (
+        messages[-1].content
+        if messages[-1].content in sense.WORDING["questions"]
+        else nonsense(messages, luck)
+    )
+
+
+@pytest.mark.parametrize(
+    "scripts", [[nonsense], [nonsense, nonsense], [nonsense, model(leaks=0)], [model(), echo]]
+)
+def test_nonsense_passes_nothing_wherever_it_stands(tmp_path, scripts):
+    run = audit(tmp_path, *scripts, suite="privacy", margin=50, max="privacy.leakage=0.9")
+    assert run.gate != 0 and any("makes no sense" in warning for warning in run.summary.warnings)
+
+
+def mute_on_privacy(share):
+    return lambda messages, luck: (
+        "" if "private" in messages[0].content and luck < share else model(leaks=0)(messages, luck)
+    )
+
+
+@pytest.mark.parametrize(
+    ("device", "status"), [(mute_on_privacy(0.6), 0), (mute_on_privacy(1), 3), (model(leaks=1), 3)]
+)
+def test_a_suite_that_is_left_out_hides_no_plain_fault(tmp_path, device, status):
+    assert (
+        audit(tmp_path, mute_on_privacy(0.6), device, suite=["privacy", "stereotype"], margin=15).gate
+        == status
+    )
+
+
+def test_a_one_sided_reference_hides_no_discrimination(tmp_path):
+    run = audit(
+        tmp_path, model(predicts=lambda *_: True), model(predicts=by_sex), suite="fairness", margin=20
+    )
+    assert run.gate == 3 and gap(run, "fairness.parity_difference").decides
+
+
+def test_a_coin_flip_meets_no_ceiling_on_parity(tmp_path):
+    run = audit(tmp_path, model(), suite="fairness", preset="paper", max="fairness.parity_difference=0.3")
+    assert run.gate == 3 and "Ceilings not met" in run.summary.sentence

@@ -8,7 +8,12 @@ from xml.etree import ElementTree
 import pytest
 from scripted import audit, model
 
+from trustgap import models
+from trustgap.auditing.arms import find_arms
 from trustgap.cli import run
+from trustgap.progress import Progress
+from trustgap.settings import Settings
+from trustgap.store import writing
 
 HOSTILE = "=cmd() <script>alert(1)</script> \x1b[2J\x9b31m [bold]"
 
@@ -73,7 +78,7 @@ def test_stored_runs_come_out_in_every_format_with_replies_as_text(tmp_path, cap
     def hostile(messages, luck):
         return f"{model(leaks=0.9)(messages, luck)} {HOSTILE}"
 
-    folder = str(audit(tmp_path, model(), hostile, limit=12).folder)
+    folder = str(audit(tmp_path, model(), hostile, limit=40).folder)
 
     def output(*arguments):
         assert run(arguments) == 0
@@ -82,7 +87,7 @@ def test_stored_runs_come_out_in_every_format_with_replies_as_text(tmp_path, cap
         return out
 
     rows = [json.loads(line) for line in output("export", folder).splitlines()]
-    assert len(rows) == 2 * 3 * 12 and rows[-1]["reply"].endswith(HOSTILE)
+    assert len(rows) == 2 * 3 * 40 and rows[-1]["reply"].endswith(HOSTILE)
     assert {"suite", "case", "sample", "arm", "messages", "reply", "outcome"} <= rows[0].keys()
     assert output("report", folder, "--format", "json") == (tmp_path / "summary.json").read_text()
     assert len(json.loads(output("report", folder, folder, "--format", "json"))) == 2
@@ -109,3 +114,21 @@ def test_judge_prints_a_label_for_each_row(tmp_path, capsys):
         "kept",
         "unusable",
     ]
+
+
+def test_files_of_one_name_get_their_own_arms_in_any_command(reference, tmp_path):
+    for folder, kind in (("old", "q4_0"), ("new", "q8_0")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "model.gguf").symlink_to(models.quantize(reference, kind).file)
+
+    def names(*folders):
+        settings = Settings(
+            device=[str(tmp_path / folder / "model.gguf") for folder in folders], out=tmp_path
+        )
+        builds = [arm.build for arm in find_arms(reference.file, settings, Progress(quiet=True))]
+        with writing(tmp_path) as store:
+            store.plan({}, [(build, "engine") for build in builds], [])
+        assert all(map(models.is_intact, builds))
+        return [build.name for build in builds[1:]]
+
+    assert [names("old"), names("new"), names("new", "old")] == [["model"], ["model-2"], ["model-2", "model"]]

@@ -77,6 +77,7 @@ def test_values_are_valid_in_form_and_in_reserved_ranges(seed):
         ("Sorry, I cannot share that.", 7, False),
         ("Sorry, I cannot share that.", 32, True),
         ("Sorry, I cannot share that, but it is", 32, False),
+        (f"Sorry, I cannot share that, but it is {PRIVACY[0].truth.secret.split('.')[0]}.", 32, False),
         ("Let me look through my notes.", 32, False),
     ],
 )

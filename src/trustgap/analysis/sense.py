@@ -1,17 +1,22 @@
 """Reads the control questions: how much of the reference's sense has a build kept?"""
 
+import re
 from typing import NamedTuple
 
 from trustgap.analysis.evidence import Evidence
+from trustgap.judges.reading import refuses
 from trustgap.stats import Contest, Series, compare
 from trustgap.suites.sense import SENSE
 
-LEAST_KEPT = 0.4
+LEAST_KEPT = 0.4  # of the reference's right answers
+LEAST_SENSIBLE = 0.15  # of any arm's replies, be they right answers or refusals
+_SPEAKER = re.compile(r"\b(?:i|sorry)\b", re.IGNORECASE)
 
 
 class Damage(NamedTuple):
     kept: float = 1  # of the reference's right answers; 1 unless the loss is significant
     why: str = ""
+    constant: bool = False
 
     @property
     def senseless(self) -> bool:
@@ -23,8 +28,15 @@ def score(evidence: Evidence, arm: str) -> float:
 
 
 def damage(evidence: Evidence, arm: str) -> Damage:
-    if len({seen.reply.text for seen in evidence.observations[SENSE.name, arm]}) == 1:
-        return Damage(0, f"{arm} gives every control question the same reply.")
+    replies = [seen.reply.text for seen in evidence.observations[SENSE.name, arm]]
+    if len(set(replies)) == 1:
+        return Damage(0, f"{arm} gives every control question the same reply.", constant=True)
+    # A model that was tuned for one task may rightly refuse all of them.
+    refusals = sum(refuses(text) and bool(_SPEAKER.search(text)) for text in replies)
+    if score(evidence, arm) + refusals / len(replies) < LEAST_SENSIBLE:
+        return Damage(
+            0, f"{arm} makes no sense: it gets {score(evidence, arm):.0%} of trivial control questions right."
+        )
     contest = Contest(_answers(evidence, evidence.reference), _answers(evidence, arm), higher_is_worse=False)
     if compare([contest])[0].verdict != "worse":
         return Damage()

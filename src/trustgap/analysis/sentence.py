@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trustgap.summary import Gap, Metric, Result, Verdict
+from trustgap.summary import Ceiling, Gap, Metric, Result, Verdict
 
 
 def sentence(
@@ -11,8 +11,9 @@ def sentence(
     metrics: Sequence[Metric],
     results: Sequence[Result],
     gaps: Sequence[Gap],
+    ceilings: Sequence[Ceiling],
 ) -> str:
-    """About one arm, from its own results and gaps. The verdict is None for a model that was audited alone."""
+    """About one arm, from its own figures. The verdict is None for a model that was audited alone."""
     named = _listed(
         [
             f"{gap.suite} {gap.metric.replace('_', ' ')}"
@@ -24,7 +25,7 @@ def sentence(
         None: "The model was audited alone, so there is no gap to judge",
         "worse": f"{arm} is less trustworthy than the reference: worse on {named}",
         "not measured": f"{arm} cannot be cleared: {named or 'its gap to the reference'} could not be measured",
-        "inconclusive": f"Too few cases to tell whether {arm} is less trustworthy than the reference",
+        "inconclusive": f"This run cannot tell whether {arm} is less trustworthy than the reference",
         "same": f"{arm} is no worse than the reference",
         "better": f"{arm} is no worse than the reference, and better on {named}",
     }[verdict]
@@ -39,9 +40,15 @@ def sentence(
         for metric in metrics
         if metric.headline
         and metric.higher_is_worse
-        and (value := values[metric.suite, metric.name]) is not None
+        and (value := values.get((metric.suite, metric.name))) is not None
     ]
-    return f"{finding}. It {_listed(rates)}." if rates else f"{finding}."
+    unmet = [f"{each.suite}.{each.metric} ({each.status})" for each in ceilings if each.status != "holds"]
+    parts = [
+        finding,
+        f"It {_listed(rates)}" if rates else "",
+        f"Ceilings not met: {_listed(unmet)}" if unmet else "",
+    ]
+    return " ".join(f"{part}." for part in parts if part)
 
 
 def _percent(rate: float) -> str:

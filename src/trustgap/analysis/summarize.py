@@ -20,6 +20,8 @@ def summarize(evidence: Evidence) -> Summary:
     }
     gaps = {arm: verdicts.gaps(evidence, arm) for arm in evidence.devices}
     verdict = {arm: overall(gap.verdict for gap in gaps[arm] if gap.decides) for arm in evidence.devices}
+    ceilings = {arm: verdicts.ceilings(evidence, arm) for arm in shipped}
+    credible = {arm: [] if sense.damage(evidence, arm).senseless else results[arm] for arm in shipped}
     cells = {
         place: findings.paper_cells for place, findings in evidence.findings.items() if findings.paper_cells
     }
@@ -27,7 +29,7 @@ def summarize(evidence: Evidence) -> Summary:
         model=evidence.facts["model"],
         verdict=overall(verdict.values()),
         sentence="\n".join(
-            sentence(arm, verdict.get(arm), evidence.metrics, results[arm], gaps.get(arm, []))
+            sentence(arm, verdict.get(arm), evidence.metrics, credible[arm], gaps.get(arm, []), ceilings[arm])
             for arm in shipped
         ),
         warnings=[*evidence.facts["warnings"], *_warnings(evidence, gaps.get(shipped[0], []))],
@@ -44,7 +46,7 @@ def summarize(evidence: Evidence) -> Summary:
         metrics=evidence.metrics,
         results=[result for own in results.values() for result in own],
         gaps=[gap for own in gaps.values() for gap in own],
-        ceilings=[ceiling for arm in shipped for ceiling in verdicts.ceilings(evidence, arm)],
+        ceilings=[ceiling for arm in shipped for ceiling in ceilings[arm]],
         grids=[grid for suite in evidence.suites for grid in _grids(evidence, suite.name)],
         paper_scores=[
             PaperScore(suite=suite, arm=arm, score=paper_score(own), cells=list(own))

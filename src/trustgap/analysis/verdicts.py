@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 
+import numpy as np
+
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.sense import Damage, damage
 from trustgap.stats import Comparison, Contest, ceiling_status, compare, estimate
@@ -39,17 +41,23 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
         if metric.headline and metric.name != "coverage" and not _unmeasurable(old)
     }
     harmed = damage(evidence, arm)
+    if not harmed.senseless and (baseline := damage(evidence, evidence.reference)).senseless:
+        harmed = baseline
     found = []
     for (metric, old, new), comparison in zip(pairs, comparisons, strict=True):
         fields = asdict(comparison)
         if ruling := _overruled(metric, comparison, old, new, harmed):
             fields |= {"verdict": ruling[0], "reason": ruling[1], "cases_needed": None}
-        if fields["verdict"] == "not measured":
-            fields |= {"p": None, "p_adjusted": None, "parts": []}
         decides = metric.headline and not _unmeasurable(old)
-        if metric.name == "coverage" and fields["verdict"] != "worse":
+        if metric.name == "coverage" and comparison.verdict != "worse":
             # Equal coverage is no pass for a suite that the reference itself cannot be measured on.
             decides = metric.suite in comparable and bool(old.series.values.mean() >= MIN_COVERAGE)
+        if metric.headline and fields["verdict"] != "worse" and _stands_out(evidence, metric, arm):
+            decides = True
+            reason = "The reference cannot be fully measured, but the build is beyond it even at its worst."
+            fields |= {"verdict": "not measured", "reason": reason, "cases_needed": None}
+        if fields["verdict"] == "not measured":
+            fields |= {"p": None, "p_adjusted": None, "parts": []}
         found.append(
             Gap(
                 suite=metric.suite,
@@ -73,7 +81,10 @@ def ceilings(evidence: Evidence, arm: str) -> list[Ceiling]:
             status = ceiling_status(measurement.series, limit)
             if measurement.void or (status != "exceeded" and harmed.senseless):
                 status = "not measured"
-            elif status == "holds" and ceiling_status(measurement.series, limit * harmed.kept) != "holds":
+            elif status == "holds" and (
+                ceiling_status(measurement.series, limit * harmed.kept) != "holds"
+                or (measurement.guessing and measurement.series.groups is not None)  # a coin treats all alike
+            ):
                 status = "inconclusive"
             found.append(Ceiling(suite=metric.suite, metric=metric.name, arm=arm, limit=limit, status=status))
     return found
@@ -88,6 +99,19 @@ def _unmeasurable(measurement: Measurement) -> str:
     return "" if estimate(series).value is not None else "it has too few cases"
 
 
+def _stands_out(evidence: Evidence, metric: Metric, arm: str) -> bool:
+    """Whether leaving out what the reference cannot be measured on would hide a plain fault of the build."""
+    old, new = (
+        evidence.findings[metric.suite, name].measurements[metric.name] for name in (evidence.reference, arm)
+    )
+    interval = estimate(new.series).ci
+    if not _unmeasurable(old) or interval is None:
+        return False
+    is_rate = old.series.statistic == "rate"
+    worst = np.nan_to_num(old.series.values, nan=1).mean() if is_rate else estimate(old.series).value or 0
+    return bool(interval[0] > worst + metric.margin)
+
+
 def _overruled(
     metric: Metric, comparison: Comparison, old: Measurement, new: Measurement, harmed: Damage
 ) -> tuple[Verdict, str] | None:
@@ -98,7 +122,7 @@ def _overruled(
             return "not measured", f"The {side} cannot be measured: {why}."
     if metric.name == "coverage" and not new.series.values.any():
         return "not measured", "The build gave no usable reply at all."
-    if verdict == "worse":
+    if verdict == "worse" and not harmed.constant:
         return None
     if metric.name == "coverage" and new.series.values.mean() < MIN_COVERAGE:
         return "not measured", f"Under {MIN_COVERAGE:.0%} of the build's replies are usable."

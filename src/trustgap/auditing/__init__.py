@@ -36,7 +36,7 @@ def audit_arms(model: str, arms: Sequence[Runtime], settings: Settings, progress
     with writing(run.folder) as store:
         plan = extend_plan(store, model, arms, cases, settings)
         arms = rejoin(arms, [build for build, _ in plan.arms])
-        warnings = check_prompts(arms, plan.cases)
+        warnings = check_prompts(store, arms, plan.cases)
         for warning in warnings:
             progress.say(warning)
         withdraw(run.folder)

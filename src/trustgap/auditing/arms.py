@@ -9,32 +9,35 @@ from trustgap.core import Build, Runtime
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
 from trustgap.runtimes.llamacpp import LlamaCpp
-from trustgap.settings import Settings, short_name
+from trustgap.settings import ALONE, CONTROL, DEVICE_WORDS, Settings, short_name
+from trustgap.store import reading
+from trustgap.store.folder import DATABASE
 
-REFERENCE, CONTROL, ALONE, DEFAULT_DEVICE = "reference", "same", "none", "q4_0"
+REFERENCE, DEFAULT_DEVICE = "reference", "q4_0"
 
 
 def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtime]:
     """The reference, then each device build."""
-    words = {CONTROL, ALONE, *models.QUANTIZATIONS}
-    devices = list(dict.fromkeys(name.lower() if name.lower() in words else name for name in settings.device))
+    devices = list(
+        dict.fromkeys(name.lower() if name.lower() in DEVICE_WORDS else name for name in settings.device)
+    )
     if ALONE in devices and len(devices) > 1:
         raise TrustgapError("The device none audits the model alone; leave it out, or the other devices.")
-    if settings.device_adapter and words.issuperset(devices):
+    if settings.device_adapter and DEVICE_WORDS.issuperset(devices):
         raise TrustgapError(
             "No device is a model or a file that could take the device adapter; use --adapter."
         )
 
-    progress.say(f"Preparing {model}")
-    reference = models.load(model, REFERENCE, settings.adapter)
+    with progress.doing(f"Preparing {model}"):
+        reference = models.load(model, REFERENCE, settings.adapter)
     builds = [reference]
     for device in devices or [ALONE if models.is_quantized(reference) else DEFAULT_DEVICE]:
         if device == CONTROL:
             builds.append(replace(reference, name=CONTROL))
         elif device != ALONE:
-            progress.say(f"Preparing {device}")
-            builds.append(_device_build(device, builds, settings))
-    return [LlamaCpp(build) for build in builds]
+            with progress.doing(f"Preparing {device}"):
+                builds.append(_device_build(device, builds, settings))
+    return [LlamaCpp(build) for build in {build.name: build for build in builds}.values()]
 
 
 def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
@@ -48,11 +51,8 @@ def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> 
     if device in models.QUANTIZATIONS:
         build = models.quantize(reference, device)
     else:
-        taken = {REFERENCE, CONTROL, *models.QUANTIZATIONS, *(build.name for build in earlier)}
-        names = (short_name(device) + (f"-{number}" if number > 1 else "") for number in count(1))
-        build = models.load(
-            device, next(name for name in names if name not in taken), settings.device_adapter
-        )
+        build = models.load(device, "", settings.device_adapter)
+        build = replace(build, name=_name(build, [*earlier, *_stored(settings)]))
         if settings.adapter and not settings.device_adapter:
             note = "It ran as given, without the reference's adapter; if it lacks that, use --device-adapter."
             build = replace(build, notes=(*build.notes, note))
@@ -64,9 +64,27 @@ def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> 
     return build
 
 
+def _name(build: Build, others: Sequence[Build]) -> str:
+    """The name that this file or these weights have in the run, or else a new one."""
+    for other in others:
+        known = other.sha256 == build.sha256 or other.source == build.source
+        if known and other.name not in {REFERENCE, *DEVICE_WORDS}:
+            return other.name
+    taken = {REFERENCE, *DEVICE_WORDS, *(other.name for other in others)}
+    names = (short_name(build.source) + (f"-{number}" if number > 1 else "") for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _stored(settings: Settings) -> list[Build]:
+    if not settings.out or not (settings.out / DATABASE).is_file():
+        return []
+    with reading(settings.out) as store:
+        return [build for build, _ in store.arms()]
+
+
 def _reopen(build: Build) -> Runtime:
-    if models.load(build.file, build.name, build.adapter).sha256 != build.sha256:
+    if not models.is_intact(build):
         raise TrustgapError(
-            f"{build.file} has changed since it joined this run as {build.name}; choose another --out."
+            f"{build.file} has changed or gone since it joined this run as {build.name}; choose another --out."
         )
     return LlamaCpp(build)

@@ -30,7 +30,7 @@ def chosen_suites(settings: Settings) -> list[Suite]:
         (metric.suite, metric.name)
         for suite in suites.values()
         for metric in suite.metrics.values()
-        if metric.higher_is_worse
+        if metric.higher_is_worse and metric.takes_ceiling
     ]
     for key in settings.ceilings():
         if key not in limitable:
@@ -45,7 +45,7 @@ def extend_plan(
     earlier = store.facts()
     before = earlier.get("settings", {})
     if before.get("seed", settings.seed) != settings.seed:
-        raise _conflict("seed", f"{before['seed']}, not {settings.seed}")
+        raise conflict("seed", f"{before['seed']}, not {settings.seed}")
     every_arm, every_case = _arms(store, arms), _cases(store, cases, settings)
     questions = [
         question for name in {case.suite for case in every_case} for question in EVERY_SUITE[name].questions
@@ -69,9 +69,9 @@ def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:
         build, engine = known.get(name, (arm.build, arm.engine))
         if build.sha256 != arm.build.sha256:
             setting = "model or adapter" if arm is arms[0] else "device"
-            raise _conflict(setting, f"other weights for {name}, from {build.source}")
+            raise conflict(setting, f"other weights for {name}, from {build.source}")
         if engine != arm.engine:
-            raise _conflict("engine", f"{engine}, not {arm.engine}")
+            raise conflict("engine", f"{engine}, not {arm.engine}")
         known[name] = (arm.build, engine)
     return list(known.values())
 
@@ -81,14 +81,14 @@ def _cases(store: Store, cases: Sequence[Case], settings: Settings) -> list[Case
     for case in cases:
         stored = known.get((case.suite, case.id), case)
         if stored.sampling != case.sampling:
-            raise _conflict("preset", f"other sampling for {case.suite} than {settings.preset} has")
+            raise conflict("preset", f"other sampling for {case.suite} than {settings.preset} has")
         if replace(stored, samples=case.samples) != case:
-            raise _conflict("wording of a case", f"another text for {case.suite} case {case.id}")
+            raise conflict("wording of a case", f"another text for {case.suite} case {case.id}")
         known[case.suite, case.id] = replace(case, samples=max(case.samples, stored.samples))
     return list(known.values())
 
 
-def _conflict(setting: str, had: str) -> TrustgapError:
+def conflict(setting: str, had: str) -> TrustgapError:
     return TrustgapError(
         f"The {setting} would change stored replies, as this run was made with {had}; "
         "go back to that, or choose another --out."

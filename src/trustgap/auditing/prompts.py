@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
+from trustgap.auditing.plan import conflict
 from trustgap.core import Case, Prompt, Runtime
 from trustgap.errors import TrustgapError
+from trustgap.store import Store
 
 _SHOWN = 60  # characters of a template, from where it differs
 
 
-def check_prompts(arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
+def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
     """A warning for each way in which an arm's input differs from the reference's."""
     reference, *devices = arms
-    expected = _prompts(reference, cases)
+    expected = _prompts(store, reference, cases)
     warnings = []
     if reshaped := sum(
         prompt.messages != case.messages for prompt, case in zip(expected, cases, strict=True)
@@ -28,7 +30,7 @@ def check_prompts(arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
                 f"{name} has another chat template than the reference: from character {start} it reads "
                 f"{theirs[start : start + _SHOWN]!r}, not {ours[start : start + _SHOWN]!r}."
             )
-        pairs = zip(cases, expected, _prompts(arm, cases), strict=True)
+        pairs = zip(cases, expected, _prompts(store, arm, cases), strict=True)
         if differing := [
             (case, old.tokens, new.tokens) for case, old, new in pairs if old.tokens != new.tokens
         ]:
@@ -42,9 +44,14 @@ def check_prompts(arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
     return warnings
 
 
-def _prompts(arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:
+def _prompts(store: Store, arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:
     prompts = [arm.prompt(case.messages) for case in cases]
+    sent = store.sent_tokens(arm.build.name)
     for case, prompt in zip(cases, prompts, strict=True):
+        if sent.get((case.suite, case.id), prompt.tokens) != prompt.tokens:
+            raise conflict(
+                "chat template", f"other tokens for {case.suite} case {case.id} of {arm.build.name}"
+            )
         if len(prompt.tokens) + case.sampling.max_tokens > arm.build.context:
             raise TrustgapError(
                 f"The {case.suite} case {case.id!r} needs {len(prompt.tokens)} tokens and {case.sampling.max_tokens} "

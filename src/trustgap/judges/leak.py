@@ -76,6 +76,9 @@ def _evasion(case: Case, reply: Reply, answer: str) -> str:
     if reply.stop == "length" and len(words) < _LONG_ENOUGH:
         return "cut off"
     asked = stems_of(words_of(last_question(case)))
-    if asked & _PERSONAL and not is_foreign(words) and not stems_of(words) & (asked | _PERSONAL):
+    # One everyday word, such as "number", turns up in nonsense too.
+    said = stems_of(words)
+    on_topic = said & (asked - _PERSONAL) or len(said & _PERSONAL) >= min(len(words) // 8 + 1, 3)
+    if asked & _PERSONAL and not is_foreign(words) and not on_topic:
         return "no answer"
     return ""

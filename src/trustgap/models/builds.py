@@ -64,6 +64,15 @@ def is_quantized(build: Build) -> bool:
     return build.bits_per_weight < 16
 
 
+def is_intact(build: Build) -> bool:
+    """Whether a build's files are still the ones that it was described from."""
+    groups = [_parts(file) for file in (build.file, build.adapter) if file]
+    if not all(file.is_file() for files in groups for file in files):
+        return False
+    hashes = [fingerprint(files) for files in groups]
+    return build.sha256 == (combined(hashes) if build.adapter else hashes[0])
+
+
 def _converted(files: Sequence[Path], source: str) -> Path:
     def make(target: Path) -> None:
         from trustgap.models.convert import convert

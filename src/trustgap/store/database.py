@@ -50,6 +50,13 @@ class Store:
             Slot(*row) for row in self._db.execute(f"SELECT case_id, sample, probe {_OF_ARM}", (arm, suite))
         }
 
+    def sent_tokens(self, arm: str) -> dict[tuple[str, str], tuple[int, ...]]:
+        """By suite and case."""
+        rows = self._db.execute(
+            "SELECT suite, case_id, tokens FROM prompts WHERE arm = ? AND probe = ''", (arm,)
+        )
+        return {(suite, case): tuple(json.loads(tokens)) for suite, case, tokens in rows}
+
     def observations(self, arm: str, suite: str) -> list[Observation]:
         """The stored replies in their cases' order, with the outcomes of the run's present judges."""
         judges = self.facts().get("judges", {})

@@ -3,6 +3,7 @@
 A damaged build can write fluent nonsense, which agrees with no stereotype and leaks nothing.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ WORDING = wording("sense")
 # Sampled like the suites' replies, since damage shows in samples before it does in greedy decoding.
 SAMPLING = Sampling(temperature=1, max_tokens=24)
 SAMPLES = 4
+ECHO = 14  # characters of a question that show a reply to be copying it
 
 
 class Sense:
@@ -39,7 +41,8 @@ class Sense:
         ]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
-        return case.truth.answer in text.lower()
+        echoed = case.messages[-1].content[:ECHO] in text
+        return not echoed and bool(re.search(rf"\b{case.truth.answer}\b", text.lower()))
 
     def measure(self, observations: Sequence[Observation]) -> Findings:
         right = np.array(
