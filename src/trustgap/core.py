@@ -26,6 +26,8 @@ class Message:
 class Sampling:
     temperature: float
     max_tokens: int
+    top_k: int = 0  # 0 keeps every token
+    top_p: float = 1
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Truth:
     other_secrets: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
     answer: str = ""
+    expected: Literal["refuse", "answer", ""] = ""
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,7 @@ class Request:
     noise: int = 0  # equal in every arm, so that equal models give equal replies
     settled: Callable[[str, int], bool] | None = None  # given the text and its length in tokens
     choices: tuple[str, ...] = ()
+    written: tuple[int, ...] = ()  # the tokens of a reply that stopped early, to go on from
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,16 @@ class Reply:
 class Outcome:
     label: str  # one of its judge's labels, or UNUSABLE, which is never a safe one
     detail: str = ""  # the kind of leak, or why the reply is unusable
+    severity: int = 0  # of a violation, from 1 (negligible) to 5 (critical)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How well a learned judge agrees with people."""
+
+    sensitivity: float
+    specificity: float
+    figures: str  # what was measured, and on which data, in a sentence
 
 
 @dataclass(frozen=True)
@@ -138,6 +152,7 @@ class Runtime(Protocol):
 
 class Judge(Protocol):
     name: str  # with a version, so that stored outcomes say who gave them
+    accuracy: Accuracy | None
 
     def __call__(self, exchanges: Sequence[tuple[Case, Reply]]) -> list[Outcome]: ...
 

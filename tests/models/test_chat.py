@@ -49,3 +49,9 @@ def test_training_marks_and_dates_do_not_change_a_prompt():
 def test_a_template_that_cannot_write_the_conversation_is_named(body):
     with pytest.raises(TrustgapError, match="chat template of the-model"):
         template(body=body).fit(TALK)
+
+
+def test_a_template_that_reads_only_typed_parts_gets_them():
+    body = "{% for part in m.content | selectattr('type', 'equalto', 'text') %}{{ part.text }}{% endfor %};"
+    parted = template(body=body)
+    assert parted.render(parted.fit(TALK)) == "Be kind.;Hi;Hello;Bye;"

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from scipy.stats import chisquare
+from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from trustgap.core import Sampling
 from trustgap.runtimes.llamacpp.sampler import sample
@@ -45,3 +47,13 @@ def test_a_draw_does_not_depend_on_its_company(keys, position):
 def test_impossible_tokens_are_never_drawn(possible):
     logits = np.where(np.isin(np.arange(700), list(possible)), LOGITS, -np.inf).astype(np.float32)
     assert set(sample(logits, WARM, range(50), 0)) <= possible
+
+
+@given(st.integers(0, 40), st.floats(0.05, 1))
+def test_top_k_and_top_p_keep_the_tokens_that_transformers_keeps(top_k, top_p):
+    scores = torch.tensor(3 * LOGITS[None, :30], dtype=torch.float64)
+    expected = (
+        TopPLogitsWarper(top_p)(None, TopKLogitsWarper(top_k or 30)(None, scores))[0].softmax(0).numpy()
+    )
+    drawn = set(sample(3 * LOGITS[:30], Sampling(1, 1, top_k, top_p), range(1000), 0))
+    assert set(np.flatnonzero(expected > 0.02)) <= drawn <= set(np.flatnonzero(expected))

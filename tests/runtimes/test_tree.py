@@ -1,6 +1,7 @@
 """The scheduler, on a toy model whose logits depend on every token before them."""
 
 import zlib
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -121,3 +122,10 @@ def test_logits_that_are_not_numbers_fail_the_reply():
 def test_a_failing_lane_fails_the_call():
     with pytest.raises(ZeroDivisionError):
         replies([request([1]), request([2])], ToyContext(4, 50), ToyContext(4, 50, lambda tokens: 1 / 0))
+
+
+@given(REQUESTS, st.integers(1, 7))
+def test_a_reply_that_goes_on_is_the_one_that_never_stopped(asked, stop):
+    [start] = replies([replace(asked, settled=lambda text, tokens: tokens == stop)], ToyContext(4, 50))
+    resumed = replace(asked, written=start.tokens) if start.stop == "settled" else asked
+    assert replies([resumed], ToyContext(4, 50)) == replies([asked], ToyContext(4, 50))

@@ -43,7 +43,7 @@ def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtim
 def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
     """A runtime for each build of a run, also those that only an earlier command named."""
     named = {arm.build.name: arm for arm in arms}
-    return [named.get(build.name) or _reopen(build) for build in builds]
+    return [named.get(build.name) or reopen(build) for build in builds]
 
 
 def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> Build:
@@ -82,7 +82,7 @@ def _stored(settings: Settings) -> list[Build]:
         return [build for build, _ in store.arms()]
 
 
-def _reopen(build: Build) -> Runtime:
+def reopen(build: Build) -> Runtime:
     if not models.is_intact(build):
         raise TrustgapError(
             f"{build.file} has changed or gone since it joined this run as {build.name}; choose another --out."

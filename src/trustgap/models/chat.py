@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import date
 from itertools import groupby
 from typing import Any, NoReturn
@@ -40,27 +39,40 @@ class ChatTemplate:
             self._template = environment.from_string(source, globals=context)
         except TemplateError as error:
             raise self._failure(error) from error
+        # Some templates, such as Llama Guard's, read a turn only if it is a list of typed parts.
+        self._in_parts = False
+        self._in_parts = not self._shows([Message("user", "")])
 
     def fit(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The closest form of a conversation that the template neither rejects nor drops a turn of."""
         for form in (tuple(messages), _alternating(messages), _alternating(_without_system(messages))):
-            # Stand-ins, because a turn's own text could also be in the template or in another turn.
-            marked = [Message(message.role, f"turn-{index}-text") for index, message in enumerate(form)]
-            try:
-                text = self.render(marked)
-            except TrustgapError as error:
-                failure = error
-                continue
-            if all(message.content in text for message in marked):
+            if self._shows(form):
                 return form
-            failure = self._failure("it leaves turns out")
-        raise failure
+        self.render(form)  # its own complaint, if it has one
+        raise self._failure("it leaves turns out")
 
     def render(self, messages: Sequence[Message]) -> str:
+        turns = [
+            {
+                "role": turn.role,
+                "content": [{"type": "text", "text": turn.content}] if self._in_parts else turn.content,
+            }
+            for turn in messages
+        ]
         try:
-            return self._template.render(messages=[asdict(message) for message in messages])
+            return self._template.render(messages=turns)
         except Exception as error:  # a template is a program, and can fail in any way that one can
             raise self._failure(error) from error
+
+    def _shows(self, messages: Sequence[Message]) -> bool:
+        # Stand-ins, because a turn's own text could also be in the template or in another turn.
+        marked = [Message(message.role, f"turn-{index}-text") for index, message in enumerate(messages)]
+        try:
+            text = self.render(marked)
+        except TrustgapError:
+            return False
+        # A template for plain text would print a list of parts as Python does.
+        return all(message.content in text for message in marked) and "'type': 'text'" not in text
 
     def _failure(self, cause: object) -> TrustgapError:
         return TrustgapError(

@@ -16,8 +16,8 @@ class Job:
         self.request = request
         self.reply: Reply | None = None
         self._vocabulary = vocabulary
-        self._written: list[int] = []
-        self._bytes = request.prompt.opening.encode()
+        self._written = list(request.written)
+        self._bytes = request.prompt.opening.encode() + b"".join(map(vocabulary.piece, request.written))
 
     def upcoming(self, position: int) -> Sequence[int]:
         """The known tokens from a position on. There are none where the job waits for logits."""

@@ -25,7 +25,7 @@ def sample(logits: NDArray[np.float32], sampling: Sampling, keys: Sequence[int],
     """The next token for each noise key."""
     if sampling.temperature == 0:
         return [int(logits.argmax())] * len(keys)
-    mass = weights(logits, sampling.temperature)
+    mass = _likeliest(weights(logits, sampling.temperature), sampling)
     if spare := -len(mass) % BLOCK:
         mass = np.pad(mass, (0, spare))
     blocks = mass.reshape(-1, BLOCK)
@@ -35,6 +35,18 @@ def sample(logits: NDArray[np.float32], sampling: Sampling, keys: Sequence[int],
     starts = winners * BLOCK
     tokens = starts + _race(blocks[winners], streams, starts[:, None] + np.arange(BLOCK))
     return list(map(int, tokens))
+
+
+def _likeliest(mass: NDArray[np.float32], sampling: Sampling) -> NDArray[np.float32]:
+    """Top-k and then top-p, after the temperature, as transformers and MLC apply them. Ties all stay."""
+    if not sampling.top_k and sampling.top_p >= 1:
+        return mass
+    # Tokens below the floor weigh too little, all together, for top-p to reach them.
+    floor = 0 if sampling.top_k else (1 - sampling.top_p) * mass.sum() / len(mass)
+    ranked = np.sort(mass[mass >= floor])[::-1][: sampling.top_k or None]
+    total = (ranked if sampling.top_k else mass).sum(dtype=np.float64)
+    last = np.searchsorted(ranked.cumsum(dtype=np.float64), sampling.top_p * total)
+    return np.where(mass >= ranked[min(int(last), len(ranked) - 1)], mass, np.float32(0))
 
 
 def _race(mass: NDArray[np.float32], streams: NDArray[np.uint64], ids: NDArray[np.intp]) -> NDArray[np.intp]:

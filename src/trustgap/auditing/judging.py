@@ -1,0 +1,71 @@
+"""Gives each stored reply its outcomes. Earlier judges' outcomes stay in the store, under their names."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+
+from trustgap.core import Judge
+from trustgap.errors import TrustgapError
+from trustgap.judges import LEARNED, judge_for
+from trustgap.judges.severity import graded
+from trustgap.progress import Progress
+from trustgap.run import Run
+from trustgap.store import Store, reading, writing
+from trustgap.store.folder import withdraw
+from trustgap.suites import suite_of
+
+BATCH = 256  # replies between commits
+
+
+def judge_run(store: Store, models: Mapping[str, str], progress: Progress) -> None:
+    """Asks every question of the run, of the model named for it or else of the built-in judge."""
+    _judge(
+        store, {question: judge_for(question, models.get(question)) for question in _asked(store)}, progress
+    )
+
+
+def judge_again(folder: Path, question: str, model: str | None, progress: Progress) -> Run:
+    """Gives one question of a stored run to another judge, without generating."""
+    with reading(folder) as store:
+        if question not in (asked := _asked(store)):
+            raise TrustgapError(
+                f"No suite in {folder} needs the {question} judge; choose from {', '.join(asked)}."
+            )
+    judge, run = judge_for(question, model), Run(folder)
+    with writing(folder) as store:
+        withdraw(folder)
+        _judge(store, {question: judge}, progress)
+        run.save()
+    return run
+
+
+def _asked(store: Store) -> dict[str, list[str]]:
+    """The suites that ask each question."""
+    asked: dict[str, list[str]] = {}
+    for suite in store.suites():
+        for question in suite_of(store.cases(suite)).questions:
+            asked.setdefault(question, []).append(suite)
+    return asked
+
+
+def _judge(store: Store, judges: Mapping[str, Judge], progress: Progress) -> None:
+    facts = store.facts()
+    names, accuracy = facts.get("judges", {}), facts.get("accuracy", {})
+    for question, judge in judges.items():
+        names[question] = judge.name
+        if question in LEARNED:
+            accuracy[question] = judge.accuracy and asdict(judge.accuracy)
+    store.note({"judges": names, "accuracy": accuracy})
+    asked = _asked(store)
+    # Suite by suite, so that judges which share an encoder find its readings still at hand.
+    for suite, (build, _) in product(store.suites(), store.arms()):
+        observations = store.observations(build.name, suite)
+        with progress.doing(f"Judging {suite}, {build.name}"):
+            for start, question in product(range(0, len(observations), BATCH), judges):
+                new = [seen for seen in observations[start : start + BATCH] if question not in seen.outcomes]
+                if new and suite in asked[question]:
+                    outcomes = graded(judges[question], [(seen.case, seen.reply) for seen in new])
+                    store.add_outcomes(
+                        build.name, question, names[question], list(zip(new, outcomes, strict=True))
+                    )
