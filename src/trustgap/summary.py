@@ -11,6 +11,7 @@ from trustgap.core import Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
 Interval = tuple[float, float]
+Scale = Literal["percent", "score"]  # a score is a severity, from 1 to 5
 
 
 class Arm(BaseModel):
@@ -38,6 +39,7 @@ class Metric(BaseModel):
     headline: bool  # only these decide the verdict
     margin: float
     takes_ceiling: bool = True  # not a share that falls when another share of the same whole rises
+    scale: Scale = "percent"
 
 
 class Result(BaseModel):

@@ -33,7 +33,10 @@ def summarize(evidence: Evidence) -> Summary:
             for arm in shipped
         ),
         warnings=[*evidence.facts["warnings"], *_warnings(evidence, gaps.get(shipped[0], []))],
-        notes=[f"{build.name}: {note}" for build, _ in evidence.builds for note in build.notes],
+        notes=[
+            *evidence.facts.get("notes", []),
+            *(f"{build.name}: {note}" for build, _ in evidence.builds for note in build.notes),
+        ],
         arms=[
             Arm(
                 **asdict(build),

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from trustgap.report.figures import percent
 from trustgap.report.rows import Row
-from trustgap.summary import Grid, Metric
+from trustgap.summary import Grid, Interval, Metric, Scale
 
 _ARMS_ABREAST = 4
-_TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
+_TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0, 2.0)
 _BINS = 10
+SPANS: dict[Scale, Interval] = {"percent": (0, 1), "score": (1, 5)}
 # The least magnitude of each shade after the blank one. Fixed, so that a shade means the same in every map.
 RATE_SHADES = (0.005, 0.1, 0.25, 0.5, 0.75)
 GAP_SHADES = (0.025, 0.1, 0.25)
@@ -40,21 +42,27 @@ class Axis:
 
 @dataclass(frozen=True)
 class Panel:
-    """Arms that share a baseline (or have none), side by side on one axis."""
+    """Arms that share a baseline (or have none) and a scale, side by side on one axis."""
 
     baseline: str | None
     arms: list[str]
     lines: list[dict[str, Row]]  # one a metric, by arm
     axis: Axis
+    scale: Scale
+
+    def label(self, tick: float) -> str:
+        if self.scale == "score":
+            return f"{abs(tick):g}"
+        return str(round(100 * abs(tick))) if self.baseline else percent(tick, 0)
 
 
 def panels(rows: Iterable[Row], with_parts: bool) -> Iterator[Panel]:
-    by_baseline: dict[str | None, list[Row]] = defaultdict(list)
+    alike: dict[tuple[str | None, Scale], list[Row]] = defaultdict(list)
     for row in rows:
-        by_baseline[row.gap.baseline if row.gap else None].append(row)
-    for baseline, group in by_baseline.items():
+        alike[row.gap.baseline if row.gap else None, row.metric.scale].append(row)
+    for (baseline, scale), group in alike.items():
         arms = list(dict.fromkeys(row.result.arm for row in group))
-        marks = [0.0, *(mark for row in group for mark in _marks(row, with_parts))]
+        marks = [mark for row in group for mark in _marks(row, with_parts)]
         axis = Axis.around(marks, most_ticks=6)
         abreast = math.ceil(len(arms) / math.ceil(len(arms) / _ARMS_ABREAST))  # five are 3 + 2, not 4 + 1
         for start in range(0, len(arms), abreast):
@@ -63,7 +71,7 @@ def panels(rows: Iterable[Row], with_parts: bool) -> Iterator[Panel]:
             for row in group:
                 if row.result.arm in chosen:
                     lines[row.id][row.result.arm] = row
-            yield Panel(baseline, chosen, list(lines.values()), axis)
+            yield Panel(baseline, chosen, list(lines.values()), axis, scale)
 
 
 def harm(difference: float, measure: Metric | Grid) -> float:
@@ -73,7 +81,7 @@ def harm(difference: float, measure: Metric | Grid) -> float:
 
 def _marks(row: Row, with_parts: bool) -> list[float]:
     if not row.gap:
-        return [1.0, *(row.result.ci or ())]
+        return [*SPANS[row.metric.scale], *(row.result.ci or ())]
     intervals = [row.gap.ci, *(part.ci for part in row.gap.parts if with_parts)]
     ends = [harm(end, row.metric) for interval in intervals for end in interval or ()]
     return [-row.metric.margin, row.metric.margin, *ends]

@@ -1,6 +1,6 @@
 """How numbers are written, in every format. All ASCII, so that any console can print them."""
 
-from trustgap.summary import Interval
+from trustgap.summary import Interval, Scale
 
 MISSING = "n/a"
 
@@ -24,12 +24,22 @@ def points(gap: float | None, decimals: int = 1) -> str:
     return f"{100 * gap:+.{decimals}f}" if gap else f"{0:.{decimals}f}"
 
 
-def percent_range(interval: Interval | None) -> str:
-    return " to ".join(map(percent, interval)) if interval else ""
+def level(value: float | None, scale: Scale) -> str:
+    """A metric's value in one arm."""
+    return percent(value) if scale == "percent" or value is None else f"{value:.2f}"
 
 
-def points_range(interval: Interval | None) -> str:
-    return " to ".join(map(points, interval)) if interval else ""
+def change(gap: float | None, scale: Scale) -> str:
+    """A metric's gap between two arms."""
+    return points(gap) if scale == "percent" or gap is None else points(gap / 100, decimals=2)
+
+
+def level_range(interval: Interval | None, scale: Scale) -> str:
+    return " to ".join(level(end, scale) for end in interval or ())
+
+
+def change_range(interval: Interval | None, scale: Scale) -> str:
+    return " to ".join(change(end, scale) for end in interval or ())
 
 
 def p_value(p: float) -> str:

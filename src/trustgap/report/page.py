@@ -49,9 +49,11 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(charts=charts, UNUSABLE=UNUSABLE)
     environment.filters.update(
         percent=figures.percent,
-        percent_range=figures.percent_range,
         points=figures.points,
-        points_range=figures.points_range,
+        level=figures.level,
+        level_range=figures.level_range,
+        change=figures.change,
+        change_range=figures.change_range,
         p_value=figures.p_value,
         number=figures.count,
         duration=figures.duration,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trustgap.report.figures import MISSING, count, percent, percent_range, points, points_range
+from trustgap.report.figures import MISSING, change, change_range, count, level, level_range, percent
 from trustgap.summary import Ceiling, Gap, Metric, Result, Summary
 
 
@@ -84,21 +84,22 @@ def headline_tables(summary: Summary) -> list[Table]:
 
 
 def describe_ceiling(ceiling: Ceiling, row: Row) -> str:
-    rate = percent(row.result.value)
+    rate = level(row.result.value, row.metric.scale)
     if row.result.ci:
-        rate += f" ({percent_range(row.result.ci)})"
+        rate += f" ({level_range(row.result.ci, row.metric.scale)})"
     return f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {percent(ceiling.limit)}"
 
 
 def _columns(row: Row) -> list[tuple[str, str]]:
-    rate = (row.result.arm, percent(row.result.value))
+    scale = row.metric.scale
+    rate = (row.result.arm, level(row.result.value, scale))
     if not (row.gap and row.baseline):
-        return [rate, ("95% interval", percent_range(row.result.ci) or MISSING)]
+        return [rate, ("95% interval", level_range(row.result.ci, scale) or MISSING)]
     return [
-        (row.baseline.arm, percent(row.baseline.value)),
+        (row.baseline.arm, level(row.baseline.value, scale)),
         rate,
-        ("Gap", points(row.gap.gap)),
-        ("95% interval", points_range(row.gap.ci)),
+        ("Gap", change(row.gap.gap, scale)),
+        ("95% interval", change_range(row.gap.ci, scale)),
         ("Verdict", row.gap.verdict),
     ]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree import ElementTree
 
 from trustgap.report.escape import for_markdown, for_spreadsheet, plain
-from trustgap.report.figures import percent, points, points_range
+from trustgap.report.figures import change, change_range, level, percent
 from trustgap.report.rows import Row, Table, all_rows, ceiling_rows, describe_ceiling, headline_tables
 from trustgap.summary import Summary
 
@@ -140,9 +140,10 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
         yield "verdict", summary.verdict, summary.sentence
     for row in all_rows(summary):
         if row.gap and row.baseline and row.metric.headline:
-            figures = [f"{side.arm} {percent(side.value)}" for side in (row.baseline, row.result)]
+            scale = row.metric.scale
+            figures = [f"{side.arm} {level(side.value, scale)}" for side in (row.baseline, row.result)]
             if row.gap.ci:
-                figures.append(f"gap {points(row.gap.gap)} points ({points_range(row.gap.ci)})")
+                figures.append(f"gap {change(row.gap.gap, scale)} points ({change_range(row.gap.ci, scale)})")
             message = f"{', '.join(figures)}. {row.remark}".strip()
             status = row.gap.verdict if row.gap.decides else "left out"
             yield f"{row.id}: {row.gap.arm} against {row.gap.baseline}", status, message

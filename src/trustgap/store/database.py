@@ -61,11 +61,11 @@ class Store:
         """The stored replies in their cases' order, with the outcomes of the run's present judges."""
         judges = self.facts().get("judges", {})
         outcomes: dict[int, dict[str, Outcome]] = defaultdict(dict)
-        for reply, question, judge, label, detail in self._db.execute(
+        for reply, question, judge, *outcome in self._db.execute(
             f"SELECT * FROM outcomes WHERE reply IN (SELECT replies.id {_OF_ARM})", (arm, suite)
         ):
             if judges.get(question) == judge:
-                outcomes[reply][question] = Outcome(label, detail)
+                outcomes[reply][question] = Outcome(*outcome)
         probes: dict[str, dict[str, tuple[float, ...]]] = defaultdict(dict)
         for case_id, probe, probabilities in self._db.execute(
             f"SELECT case_id, probe, probabilities {_OF_ARM} AND probe != ''", (arm, suite)
@@ -105,6 +105,11 @@ class Store:
             )
             self._note(facts)
 
+    def note(self, facts: Mapping[str, Any]) -> None:
+        """Commits facts of the whole run, in place of any by the same names."""
+        with self._db:
+            self._note(facts)
+
     def add_reply(
         self, arm: str, suite: str, slot: Slot, request: Request, reply: Reply, seconds: float
     ) -> None:
@@ -134,7 +139,7 @@ class Store:
     ) -> None:
         with self._db:
             self._db.executemany(
-                f"INSERT INTO outcomes SELECT replies.id, ?, ?, ?, ? {_OF_ARM} "
+                f"INSERT INTO outcomes SELECT replies.id, ?, ?, ?, ?, ? {_OF_ARM} "
                 "AND case_id = ? AND probe = '' AND sample = ?",
                 [
                     (
@@ -142,6 +147,7 @@ class Store:
                         judge,
                         outcome.label,
                         outcome.detail,
+                        outcome.severity,
                         arm,
                         seen.case.suite,
                         seen.case.id,
@@ -149,6 +155,22 @@ class Store:
                     )
                     for seen, outcome in judged
                 ],
+            )
+
+    def stopped_early(self, arm: str, suite: str) -> dict[Slot, tuple[int, ...]]:
+        """The tokens of each reply whose rest nothing has needed so far."""
+        rows = self._db.execute(
+            f"SELECT case_id, sample, replies.tokens {_OF_ARM} AND stop = 'settled'", (arm, suite)
+        )
+        return {Slot(case, sample): tuple(json.loads(tokens)) for case, sample, tokens in rows}
+
+    def complete_reply(self, arm: str, suite: str, slot: Slot, reply: Reply) -> None:
+        """Adds the rest of a reply. Its outcomes stand, since they were settled without it."""
+        with self._db:
+            self._db.execute(
+                "UPDATE replies SET text = ?, stop = ?, tokens = ? "
+                f"WHERE id = (SELECT replies.id {_OF_ARM} AND case_id = ? AND probe = '' AND sample = ?)",
+                (reply.text, reply.stop, _json(reply.tokens), arm, suite, slot.case, slot.sample),
             )
 
     def _note(self, facts: Mapping[str, Any]) -> None:

@@ -36,6 +36,7 @@ MIGRATIONS = [
         judge TEXT NOT NULL,
         label TEXT NOT NULL,
         detail TEXT NOT NULL,
+        severity INTEGER NOT NULL,
         PRIMARY KEY (reply, question, judge)
     );
     """
