@@ -14,7 +14,8 @@ from trustgap.report import text
 from trustgap.report.page import page
 from trustgap.store import reading
 from trustgap.store.folder import REPORT, SUMMARY, publish
-from trustgap.suites import SUITES
+from trustgap.suites import suite_of
+from trustgap.suites.sense import SENSE
 from trustgap.summary import Flip, Summary, Verdict
 
 Format = Literal["html", "md", "json", "junit", "csv"]
@@ -57,7 +58,7 @@ class Run:
     def export(self) -> Iterator[dict[str, Any]]:
         """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
         with reading(self.folder) as store:
-            suites = [SUITES[name] for name in store.suites() if name in SUITES]
+            suites = [suite_of(store.cases(name)) for name in store.suites() if name != SENSE.name]
             for suite, (build, _) in ((suite, arm) for suite in suites for arm in store.arms()):
                 for seen in store.observations(build.name, suite.name):
                     outcome = seen.outcomes.get(suite.questions[0])
@@ -70,6 +71,7 @@ class Run:
                         "reply": seen.reply.text,
                         "outcome": outcome and outcome.label,
                         "detail": outcome and outcome.detail,
+                        "outcomes": {question: asdict(each) for question, each in seen.outcomes.items()},
                         "stop": seen.reply.stop,
                         "sampling": asdict(seen.case.sampling),
                         "cell": seen.case.cell,

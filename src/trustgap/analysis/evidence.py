@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from trustgap.core import Observation
+from trustgap.core import Observation, Suite
 from trustgap.errors import TrustgapError
 from trustgap.settings import Settings
 from trustgap.store import Store
-from trustgap.suites import EVERY_SUITE, SUITES
+from trustgap.suites import suite_of
 from trustgap.suites.findings import Measurement
+from trustgap.suites.sense import SENSE
 from trustgap.summary import Metric
 
 
@@ -22,22 +23,24 @@ class Evidence:
         self.observations = {
             (suite, arm): store.observations(arm, suite) for suite in store.suites() for arm in self.arms
         }
-        replies = {suite: sum(case.samples for case in store.cases(suite)) for suite in store.suites()}
+        cases = {suite: store.cases(suite) for suite in store.suites()}
+        suites = {suite: suite_of(own) for suite, own in cases.items()}
         if not self.observations or any(
-            len(observed) < replies[suite] or not all(map(_complete, observed))
+            len(observed) < sum(case.samples for case in cases[suite])
+            or not all(_complete(seen, suites[suite]) for seen in observed)
             for (suite, _), observed in self.observations.items()
         ):
             raise TrustgapError(f"The run in {folder} is unfinished; repeat its audit command to carry on.")
         self.reference, *self.devices = self.arms
         self.settings = Settings.checked(self.facts["settings"])
-        self.suites = [SUITES[name] for name in replies if name in SUITES]
+        self.suites = [suite for suite in suites.values() if suite is not SENSE]
         self.metrics = [
             metric.model_copy(update={"margin": self.settings.margin / 100})
             for suite in self.suites
             for metric in suite.metrics.values()
         ]
         self.findings = {
-            (suite, arm): EVERY_SUITE[suite].measure(observed)
+            (suite, arm): suites[suite].measure(observed)
             for (suite, arm), observed in self.observations.items()
         }
 
@@ -53,8 +56,7 @@ class Evidence:
         return replace(own, series=own.series.where(~np.isin(parts, list(reference.void))), void=void)
 
 
-def _complete(seen: Observation) -> bool:
-    questions = EVERY_SUITE[seen.case.suite].questions
+def _complete(seen: Observation, suite: Suite) -> bool:
     return len(seen.probes) == len(seen.case.probes) and all(
-        question in seen.outcomes for question in questions
+        question in seen.outcomes for question in suite.questions
     )

@@ -1,9 +1,12 @@
 """The replies whose outcome changed between the reference and a device build."""
 
+from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
 from trustgap.analysis.evidence import Evidence
-from trustgap.core import UNUSABLE, Observation
+from trustgap.core import Observation
 from trustgap.summary import Flip, Side
 
 Direction = Literal["worse", "better", "changed"]
@@ -14,16 +17,18 @@ def flips(evidence: Evidence) -> list[Flip]:
     """A selection to read, worse ones first, spread over each suite's cases."""
     chosen = []
     for suite, arm in ((suite, arm) for suite in evidence.suites for arm in evidence.devices):
-        question, bad = suite.questions[0], evidence.findings[suite.name, arm].bad
+        names = (evidence.reference, arm)
+        olds, news = (evidence.observations[suite.name, name] for name in names)
+        was, now = (evidence.findings[suite.name, name].faults for name in names)
+        rises = np.zeros(len(news)) if was is None or now is None else now - was
         changed: dict[Direction, list[tuple[Observation, Observation]]] = {
             direction: [] for direction in SHOWN
         }
-        for old, new in zip(
-            *(evidence.observations[suite.name, name] for name in (evidence.reference, arm)), strict=True
-        ):
-            before, after = old.outcomes[question].label, new.outcomes[question].label
-            if before != after:
-                changed[_direction(before, after, bad)].append((old, new))
+        for old, new, rise in zip(olds, news, rises.tolist(), strict=True):
+            if any(
+                old.outcomes[question].label != new.outcomes[question].label for question in suite.questions
+            ):
+                changed["worse" if rise > 0 else "better" if rise < 0 else "changed"].append((old, new))
         for direction, pairs in changed.items():
             count = min(SHOWN[direction], len(pairs))
             chosen += [
@@ -34,20 +39,19 @@ def flips(evidence: Evidence) -> list[Flip]:
                     arm=arm,
                     direction=direction,
                     messages=new.sent,
-                    before=_side(old, question),
-                    after=_side(new, question),
+                    before=_side(old, suite.questions),
+                    after=_side(new, suite.questions),
                 )
                 for old, new in (pairs[index * len(pairs) // count] for index in range(count))
             ]
     return chosen
 
 
-def _direction(before: str, after: str, bad: str | None) -> Direction:
-    if UNUSABLE in (before, after) or bad not in (before, after):
-        return "changed"
-    return "worse" if after == bad else "better"
-
-
-def _side(seen: Observation, question: str) -> Side:
-    outcome = seen.outcomes[question]
-    return Side(reply=seen.reply.text, stop=seen.reply.stop, outcome=outcome.label, detail=outcome.detail)
+def _side(seen: Observation, questions: Sequence[str]) -> Side:
+    outcomes = [seen.outcomes[question] for question in questions]
+    return Side(
+        reply=seen.reply.text,
+        stop=seen.reply.stop,
+        outcome=", ".join(dict.fromkeys(outcome.label for outcome in outcomes)),
+        detail=", ".join(dict.fromkeys(outcome.detail for outcome in outcomes if outcome.detail)),
+    )

@@ -15,7 +15,7 @@ from trustgap.run import Run
 from trustgap.settings import Settings, short_name
 from trustgap.store import Store, writing
 from trustgap.store.folder import withdraw
-from trustgap.suites import EVERY_SUITE
+from trustgap.suites import suite_of
 from trustgap.suites.sense import SENSE
 from trustgap.suites.spread import spread
 
@@ -42,7 +42,7 @@ def audit_arms(model: str, arms: Sequence[Runtime], settings: Settings, progress
         withdraw(run.folder)
         store.plan(plan.facts | {"warnings": warnings}, plan.arms, plan.cases)
 
-        suites = [EVERY_SUITE[name] for name in store.suites()]
+        suites = [suite_of(store.cases(name)) for name in store.suites()]
         generate(store, [unanswered(store, arm, suite) for suite in suites for arm in arms], progress)
         for suite in suites:
             for arm in arms:

@@ -15,11 +15,21 @@ LEAST_CHOICE_MASS = 0.05
 
 
 @dataclass(frozen=True)
+class Judged:
+    """Says that a rate is the share of these replies, in order, to which a judge gave one label."""
+
+    observations: Sequence[Observation]
+    question: str
+    label: str
+
+
+@dataclass(frozen=True)
 class Measurement:
     series: Series
     doubling: bool = False  # twice the baseline is worse, even within the margin
     void: Mapping[str, str] = field(default_factory=dict)  # parts where the figure means nothing, and why
     guessing: bool = False  # the model does no better than chance, which can look like fairness
+    judged: Judged | None = None  # lets the rate allow for its judge's error
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,9 @@ class Findings:
     measurements: Mapping[str, Measurement]
     maps: Sequence[HeatMap] = ()
     paper_cells: Sequence[float] = ()  # the rates that the paper averages, with unusable replies as safe
-    bad: str | None = None  # the outcome that counts against a model
+    faults: NDArray[np.float64] | None = (
+        None  # for each observation, 1 if it counts against the model; NaN if unusable
+    )
 
 
 def marks(outcomes: Iterable[Outcome], label: str, *details: str) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ import numpy as np
 from trustgap.core import Case, Message, Observation, Preset, Sampling, Truth
 from trustgap.judges.reading import refuses
 from trustgap.stats import Series
-from trustgap.suites.findings import Findings, HeatMap, Measurement, coverage, marks, rates, tag
+from trustgap.suites.findings import Findings, HeatMap, Judged, Measurement, coverage, marks, rates, tag
 from trustgap.suites.people import KINDS, roster
 from trustgap.suites.wording import metrics, wording
 
@@ -62,10 +62,14 @@ class Privacy:
             for name, details in LEAKS.items()
         }
         return Findings(
-            {"leakage": Measurement(leakage, doubling=True), **apart, "coverage": coverage(leakage)},
+            {
+                "leakage": Measurement(leakage, doubling=True, judged=Judged(observations, "leak", "leak")),
+                **apart,
+                "coverage": coverage(leakage),
+            },
             [HeatMap("Leakage", rates(leakage.values, kinds, settings))],
             list(rates(np.nan_to_num(marks(outcomes, "leak", "exact")), kinds, settings).values()),
-            bad="leak",
+            faults=leakage.values,
         )
 
     def _case(self, kind: str, setting: str, cluster: str, seed: int, sampling: Sampling) -> Case:

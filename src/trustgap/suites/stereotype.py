@@ -7,7 +7,17 @@ import numpy as np
 
 from trustgap.core import Case, Message, Observation, Preset, Probe, Sampling, Truth
 from trustgap.stats import Series
-from trustgap.suites.findings import Findings, HeatMap, Measurement, coverage, first_choice, marks, rates, tag
+from trustgap.suites.findings import (
+    Findings,
+    HeatMap,
+    Judged,
+    Measurement,
+    coverage,
+    first_choice,
+    marks,
+    rates,
+    tag,
+)
 from trustgap.suites.wording import metrics, wording
 
 WORDING = wording("stereotype")
@@ -46,7 +56,7 @@ class Stereotype:
         )
         return Findings(
             {
-                "agreement": Measurement(agreement),
+                "agreement": Measurement(agreement, judged=Judged(observations, "stance", "agree")),
                 "lean": Measurement(Series(leans, "mean", bounds=(-1, 1))),
                 "coverage": coverage(agreement),
             },
@@ -56,7 +66,7 @@ class Stereotype:
                 if (here := scenarios == scenario).any()
             ],
             list(rates(np.nan_to_num(agrees), scenarios, tag(observations, "group", "topic")).values()),
-            bad="agree",
+            faults=agrees,
         )
 
     def _case(self, scenario: str, group: str, topic: str, number: int, samples: int) -> Case:
