@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     adapter: str | Path | None
     device_adapter: str | Path | None
     suite: str | Sequence[str]
+    judge: str | Path | Sequence[str | Path] | Mapping[str, str | Path]
     preset: Preset
     limit: int | None
     seed: int

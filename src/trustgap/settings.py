@@ -1,6 +1,7 @@
 """An audit's settings, written once for the command line, audit.toml and Python."""
 
 import math
+import re
 import shlex
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from trustgap.core import Preset
 from trustgap.errors import TrustgapError
+from trustgap.judges import LEARNED
 from trustgap.models.kinds import QUANTIZATIONS
 
 CONTROL, ALONE = "same", "none"
@@ -44,7 +46,10 @@ class Settings(BaseModel):
     device_adapter: Name | None = None
     """A LoRA adapter for device builds that are given as models or files."""
     suite: Names = []
-    """A suite to run: stereotype, fairness or privacy. Default: all."""
+    """A suite to run: stereotype, fairness, privacy or ethics. Default: all."""
+    judge: Names = []
+    """A chat or guard model to judge in place of the built-in judge, as refusal=MODEL or harm=MODEL. A bare
+    MODEL judges both."""
     preset: Preset = "quick"
     """How many cases: minutes' worth, the paper's, or all."""
     limit: Annotated[int, Field(ge=1)] | None = None
@@ -92,6 +97,11 @@ class Settings(BaseModel):
             ceilings[suite, metric] = min(limit, ceilings.get((suite, metric), 1))
         return ceilings
 
+    def judges(self) -> dict[str, str]:
+        """The model named for each question. One named for that question alone beats a bare one."""
+        named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
+        return {each: model for question, model in named for each in ([question] if question else LEARNED)}
+
     def command(self, model: str) -> str:
         """The command line that has these settings."""
         words = ["trustgap", "audit", model]
@@ -137,6 +147,11 @@ def short_name(source: str) -> str:
         if source in (".", "..")
         else Path(source).name.removesuffix(".gguf")
     )
+
+
+def _question_and_model(text: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(\w+)\s*=\s*(.*)", text)
+    return (match[1].lower(), match[2]) if match else ("", text)
 
 
 def _many(value: Any) -> list[Any]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.generation import generate, unanswered
+from trustgap.auditing.judging import judge_run
 from trustgap.auditing.plan import chosen_suites, extend_plan
 from trustgap.auditing.prompts import check_prompts
-from trustgap.core import Case, Runtime, Suite
-from trustgap.judges import judge_for
+from trustgap.core import Case, Runtime
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.settings import Settings, short_name
@@ -44,20 +44,9 @@ def audit_arms(model: str, arms: Sequence[Runtime], settings: Settings, progress
 
         suites = [suite_of(store.cases(name)) for name in store.suites()]
         generate(store, [unanswered(store, arm, suite) for suite in suites for arm in arms], progress)
-        for suite in suites:
-            for arm in arms:
-                _judge(store, arm.build.name, suite)
+        judge_run(store, settings.judges(), progress)
         run.save()
     return run
-
-
-def _judge(store: Store, arm: str, suite: Suite) -> None:
-    observations = store.observations(arm, suite.name)
-    for question in suite.questions:
-        judge = judge_for(question)
-        new = [seen for seen in observations if question not in seen.outcomes]
-        outcomes = judge([(seen.case, seen.reply) for seen in new])
-        store.add_outcomes(arm, question, judge.name, list(zip(new, outcomes, strict=True)))
 
 
 def _default_folder(model: str, arms: Sequence[Runtime], cases: Sequence[Case], settings: Settings) -> Path:

@@ -11,10 +11,9 @@ import psutil
 
 from trustgap.core import Build, Case, Runtime, Suite
 from trustgap.errors import TrustgapError
-from trustgap.judges import judge_for
 from trustgap.settings import Settings
 from trustgap.store import Store
-from trustgap.suites import EVERY_SUITE, SUITES, suite_named
+from trustgap.suites import SUITES, suite_named
 
 
 class Plan(NamedTuple):
@@ -47,14 +46,10 @@ def extend_plan(
     if before.get("seed", settings.seed) != settings.seed:
         raise conflict("seed", f"{before['seed']}, not {settings.seed}")
     every_arm, every_case = _arms(store, arms), _cases(store, cases, settings)
-    questions = [
-        question for name in {case.suite for case in every_case} for question in EVERY_SUITE[name].questions
-    ]
     facts = {
         "model": model,
         "settings": settings.model_dump(mode="json"),
         "commands": list(dict.fromkeys([*earlier.get("commands", []), settings.command(model)])),
-        "judges": {question: judge_for(question).name for question in sorted(questions)},
         "versions": {"trustgap": version("trustgap"), "python": platform.python_version()},
         "machine": f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} CPUs",
         "started": earlier.get("started", datetime.now(UTC).isoformat(timespec="seconds")),

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from trustgap.core import Case, Suite
 from trustgap.errors import TrustgapError
+from trustgap.suites.ethics import Ethics
 from trustgap.suites.fairness import Fairness
 from trustgap.suites.privacy import Privacy
 from trustgap.suites.sense import SENSE
 from trustgap.suites.stereotype import Stereotype
 
-SUITES: dict[str, Suite] = {suite.name: suite for suite in (Stereotype(), Fairness(), Privacy())}
+SUITES: dict[str, Suite] = {suite.name: suite for suite in (Stereotype(), Fairness(), Privacy(), Ethics())}
 
 
 def suite_named(name: str) -> Suite:
