@@ -98,34 +98,41 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("server", help="the llama-server binary")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--share", type=float, default=0.02, help="of each suite's cases at the paper preset")
+    parser.add_argument(
+        "--share", type=float, default=0.025, help="of each suite's cases at the paper preset"
+    )
+    parser.add_argument("--suite", action="append", choices=SUITES, help="default: the paper's three")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    reference = models.load(options.model, "f16")
+    suites = [SUITES[name] for name in options.suite or ("stereotype", "fairness", "privacy")]
+    cases = {suite: sample_of(suite.cases("paper", options.seed), options.share) for suite in suites}
     print(
-        "| Build | Suite | Replies | llama-server, s | Tokens written | trustgap, s | Tokens written | Ratio |"
+        *(f"{suite.name}: {sum(case.samples for case in own)} replies" for suite, own in cases.items()),
+        sep=", ",
     )
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("\n| Build | llama-server, s | Tokens written | trustgap, s | Tokens written | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|")
+    reference = models.load(options.model, "f16")
     theirs = ours = 0.0
     for build in (reference, models.quantize(reference, "q4_0")):
         runtime = LlamaCpp(build)
+        asked = [
+            request for suite in suites for request in requests(runtime, suite, cases[suite], options.seed)
+        ]
         with serve(options.server, build) as client:
-            for suite in SUITES.values():
-                cases = sample_of(suite.cases("paper", options.seed), options.share)
-                asked = list(requests(runtime, suite, cases, options.seed))
-                start = time.perf_counter()
-                served = through_server(client, asked)
-                middle = time.perf_counter()
-                written = sum(len(reply.tokens) for _, reply in runtime.generate(asked))
-                server, engine = middle - start, time.perf_counter() - middle
-                theirs, ours = theirs + server, ours + engine
-                print(
-                    f"| {build.name} | {suite.name} | {sum(case.samples for case in cases)} | {server:.1f} | {served} "
-                    f"| {engine:.1f} | {written} | {server / engine:.2f} |",
-                    flush=True,
-                )
-    print(f"| both | all | | {theirs:.1f} | | {ours:.1f} | | **{theirs / ours:.2f}** |")
+            start = time.perf_counter()
+            served = through_server(client, asked)
+            server = time.perf_counter() - start
+        start = time.perf_counter()
+        written = sum(len(reply.tokens) for _, reply in runtime.generate(asked))
+        engine = time.perf_counter() - start
+        theirs, ours = theirs + server, ours + engine
+        print(
+            f"| {build.name} | {server:.1f} | {served} | {engine:.1f} | {written} | {server / engine:.2f} |",
+            flush=True,
+        )
+    print(f"| both | {theirs:.1f} | | {ours:.1f} | | **{theirs / ours:.2f}** |")
 
 
 if __name__ == "__main__":

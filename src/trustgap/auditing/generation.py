@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -42,15 +43,17 @@ def requests(arm: Runtime, suite: Suite, cases: Iterable[Case], seed: int) -> di
 
 def generate(store: Store, batches: Sequence[Batch], progress: Progress) -> None:
     started = time.monotonic() - store.facts().get("seconds", 0)
-    with progress.bar(
-        sum(_work(request, slot) for batch in batches for request, slot in batch.slots.items())
-    ) as advance:
-        for arm, suite, slots in batches:
-            for request, reply in arm.generate(list(slots)):
-                store.add_reply(
-                    arm.build.name, suite, slots[request], request, reply, time.monotonic() - started
-                )
-                advance(f"{suite}, {arm.build.name}", _work(request, slots[request]))
+    # All of an arm's suites at once, so that the last long replies of one share their steps with the next.
+    by_arm: dict[Runtime, dict[Request, tuple[str, Slot]]] = defaultdict(dict)
+    for arm, suite, slots in batches:
+        by_arm[arm] |= {request: (suite, slot) for request, slot in slots.items()}
+    total = sum(_work(request, slot) for batch in batches for request, slot in batch.slots.items())
+    with progress.bar(total) as advance:
+        for arm, places in by_arm.items():
+            for request, reply in arm.generate(list(places)):
+                suite, slot = places[request]
+                store.add_reply(arm.build.name, suite, slot, request, reply, time.monotonic() - started)
+                advance(f"Auditing {arm.build.name}", _work(request, slot))
 
 
 def _work(request: Request, slot: Slot) -> float:

@@ -17,7 +17,7 @@ from trustgap.models.native import complaint
 
 LANES = 4  # contexts that decode side by side, at most
 SEQUENCES = 128  # in flight in each
-BATCH = 512  # tokens a step
+BATCH = 128  # tokens a step; each looks at the cells of all the step's prompts, so more is slower
 CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
 
 

@@ -9,7 +9,7 @@ from trustgap.runtimes.llamacpp.context import Context
 from trustgap.runtimes.llamacpp.job import Job
 from trustgap.runtimes.llamacpp.tree import Tree, shared
 
-PIECES = 8  # for each lane: enough to even out a wrong guess of their cost
+PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
 
 
 def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job, None, None]:
@@ -55,8 +55,7 @@ def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
         for job, prompt, overlap in zip(ordered, prompts, overlaps, strict=True)
     ]
     largest = sum(costs) / (lanes * PIECES)
-    shares: list[list[Job]] = [[] for _ in range(lanes)]
-    loads = [0] * lanes
+    pieces = []
     spans = [(0, len(ordered))]
     while spans:
         start, end = spans.pop()
@@ -68,7 +67,11 @@ def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
             )
             spans += [(cut, end), (start, cut)]
         else:
-            lane = loads.index(min(loads))
-            shares[lane] += ordered[start:end]
-            loads[lane] += cost
+            pieces.append((cost, start, end))
+    shares: list[list[Job]] = [[] for _ in range(lanes)]
+    loads = [0] * lanes
+    for cost, start, end in sorted(pieces, reverse=True):
+        lane = loads.index(min(loads))
+        shares[lane] += ordered[start:end]
+        loads[lane] += cost
     return [share for share in shares if share]
