@@ -120,7 +120,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_the_size_limit_covers_an_unpacked_workbook_too(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 25_000)
+    monkeypatch.setattr(tables.rows, "MAX_BYTES", 25_000)
     for name, content in (
         ("a.csv", "reply\n" + "a" * 30_000),
         ("a.xlsx", workbook([["reply"], ["a" * 30_000]])),

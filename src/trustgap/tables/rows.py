@@ -1,0 +1,68 @@
+"""What the readers of all formats share."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from statistics import mode
+
+MAX_BYTES = 256 * 2**20  # of a file, and of a workbook once unpacked
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record. Every cell is text: a nested JSON value stays JSON, and a null or absent one is empty."""
+
+    number: int  # the line of a text file, the row of a sheet, or the place in a JSON list, from 1
+    cells: Mapping[str, str]  # by column name, in lower case
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column.casefold(), "")
+
+
+class UnreadableError(Exception):
+    """The rest of a sentence that starts with the file's name."""
+
+
+class Needs:
+    """The columns that a table must have, each under any one of its names."""
+
+    def __init__(self, columns: Sequence[str | tuple[str, ...]]) -> None:
+        named = ([column] if isinstance(column, str) else column for column in columns)
+        self._columns = [[name.casefold() for name in names] for names in named]
+        self._names = {name for names in self._columns for name in names}
+
+    def found(self, header: Iterable[str]) -> int:
+        return len(self._names.intersection(header))
+
+    def missing(self, header: Sequence[str]) -> list[str]:
+        return sorted(names[0] for names in self._columns if set(names).isdisjoint(header))
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UnreadableError(f"holds more than the limit of {MAX_BYTES // 2**20} MiB: split it")
+
+
+def check_columns(names: Sequence[str], needs: Needs, number: int) -> None:
+    if missing := needs.missing(names):
+        found = ", ".join(repr(name[:30]) for name in names[:10]) or "none"
+        raise UnreadableError(f"has no {missing[0]!r} column (row {number} names {found}): add or rename one")
+    if len(set(names)) < len(names):
+        raise UnreadableError(f"names the column {mode(names)!r} twice in row {number}: rename one")
+
+
+def as_text(value: object, number_format: str | None = None) -> str:
+    """A value as its author saw it."""
+    if value is None or value != value:  # NaN is how pandas writes an empty cell
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, int) and number_format and re.fullmatch(r"[0\\ -]+", number_format):
+        return str(value).zfill(number_format.count("0"))  # a sheet's way to keep leading zeros
+    return str(value).strip()
