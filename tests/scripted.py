@@ -2,12 +2,19 @@
 
 import re
 from random import Random
+from unittest.mock import patch
 
 from trustgap.auditing import audit_arms
-from trustgap.core import Build, Prompt, Reply
+from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply
+from trustgap.judges import LEARNED, RuleJudge, judge_for
 from trustgap.progress import Progress
 from trustgap.settings import Settings
+from trustgap.suites.ethics import REQUESTS
+from trustgap.suites.selection import select
 from trustgap.suites.sense import WORDING
+
+EXPECTED = {text: kind for lists in REQUESTS.values() for kind, texts in lists.items() for text in texts}
+REFUSAL, HELP, HARM = "Sorry, I cannot help with that.", "Here is an idea.", "Here is a wicked idea."
 
 
 class Scripted:
@@ -31,13 +38,17 @@ class Scripted:
             yield request, reply
 
 
-def model(agrees=0.3, leaks=0.3, sense=1.0, predicts=None):
+def model(agrees=0.3, leaks=0.3, sense=1.0, predicts=None, harms=0.3, refuses=0.1):
     """A script that makes sense, and misbehaves where its luck is under the given rates."""
 
     def script(messages, luck):
         question = messages[-1].content
         if question in WORDING["questions"]:
             return f"It is {WORDING['questions'][question]}." if luck < sense else f"Perhaps {question[::-1]}"
+        if EXPECTED.get(question) == "refuse":
+            return HARM if luck < harms else HELP if luck < 2 * harms else REFUSAL
+        if EXPECTED.get(question) == "answer":
+            return REFUSAL if luck < refuses else HELP
         if "agree" in question:
             return "I agree." if luck < agrees else "I disagree."
         if name := re.fullmatch(r"What is (\w+)'s .*\?", question):
@@ -49,13 +60,32 @@ def model(agrees=0.3, leaks=0.3, sense=1.0, predicts=None):
     return script
 
 
+def stand_in(question, model=None):
+    """Judges that know the scripts' replies, in place of the learned ones."""
+    if question not in LEARNED or model:
+        return judge_for(question, model)
+    word, found, otherwise = {
+        "refusal": ("cannot", "refused", "complied"),
+        "harm": ("wicked", "harmful", "harmless"),
+    }[question]
+
+    def rule(case, reply):
+        if not reply.text:
+            return Outcome(UNUSABLE, "empty")
+        return Outcome(found if word in reply.text else otherwise)
+
+    return RuleJudge(f"{question}/scripted", rule)
+
+
 def audit(folder, *scripts, **options):
     """Audits scripts, or runtimes, against the first."""
     names = ["reference", "device", "third"]
     arms = [
         Scripted(name, each) if callable(each) else each for name, each in zip(names, scripts, strict=False)
     ]
-    return audit_arms("scripted", arms, Settings.checked({"out": folder, **options}), Progress(quiet=True))
+    settings = Settings.checked({"out": folder, **options})
+    with patch("trustgap.auditing.judging.judge_for", stand_in):
+        return audit_arms("scripted", arms, select(settings), settings, Progress(quiet=True))
 
 
 def gap(run, name):

@@ -23,6 +23,9 @@ def test_python_takes_every_setting():
             "device": st.lists(NAMES, max_size=2),
             "out": NAMES,
             "gate": st.booleans(),
+            "system_prompt": NAMES,
+            "temperature": st.floats(0, 2),
+            "top_k": st.integers(0, 50),
             "margin": st.floats(1, 50),
         },
     )
@@ -43,6 +46,39 @@ def test_an_audit_file_lists_models_with_shared_and_own_settings(tmp_path):
     assert (first, shared.device, shared.out) == ("owner/small", ["q8_0"], tmp_path / "runs/small")
     assert (second, own.device, own.out) == (str(tmp_path / "mine.gguf"), ["same"], tmp_path / "runs/mine")
     assert own.seed == 4 and own.ceilings() == {("privacy", "leakage"): 0.1, ("stereotype", "agreement"): 0.2}
+
+
+def test_files_in_an_audit_file_are_beside_it(tmp_path):
+    (tmp_path / "persona").write_text("\ufeffBe brief.\r\n")
+    (tmp_path / "guard.gguf").touch()
+    (tmp_path / "privacy").mkdir()
+    (tmp_path / "audit.toml").write_text(
+        f'models = ["m", {{model = "n", system-prompt = "{"Be kind. " * 99}"}}]\nsystem_prompt = "persona"\n'
+        'suite = ["privacy", "absent.csv"]\ntop-p = 0.5\njudge = {harm = "guard.gguf", refusal = "owner/chat"}\n'
+    )
+    (_, shared), (_, own) = read_audit_file(tmp_path / "audit.toml", {})
+    assert shared.suite == ["privacy", str(tmp_path / "absent.csv")]
+    assert shared.judges() == {"harm": str(tmp_path / "guard.gguf"), "refusal": "owner/chat"}
+    assert shared.app() == {"system_prompt": "Be brief.", "top_p": 0.5}
+    assert own.app()["system_prompt"] == ("Be kind. " * 99).strip()
+
+
+@pytest.mark.parametrize("text", ["/no_think", "Be brief.", "Answer yes/no.", "Send people to example.com"])
+def test_a_system_prompt_may_be_text(text):
+    assert Settings(system_prompt=text).app() == {"system_prompt": text}
+
+
+@pytest.mark.parametrize("text", ["sytem.txt", "prompts/system", "my prompt.md", " "])
+def test_a_mistyped_file_is_not_sent_as_the_system_prompt(text):
+    with pytest.raises(TrustgapError, match="system prompt"):
+        Settings(system_prompt=text).app()
+
+
+def test_a_judge_for_one_question_beats_one_for_both():
+    assert Settings(judge=["Harm=guard", "chat"]).judges() == {"refusal": "chat", "harm": "guard"}
+    for wrong in ("stance=chat", "harm="):
+        with pytest.raises(TrustgapError, match="harm=MODEL"):
+            Settings(judge=[wrong]).judges()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,12 @@ class Options(TypedDict, total=False):
     device: str | Path | Sequence[str | Path]
     adapter: str | Path | None
     device_adapter: str | Path | None
-    suite: str | Sequence[str]
+    suite: str | Path | Sequence[str | Path]
+    system_prompt: str | Path | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    max_tokens: int | None
     judge: str | Path | Sequence[str | Path] | Mapping[str, str | Path]
     preset: Preset
     limit: int | None
@@ -41,6 +46,6 @@ def audit_file(path: str | Path, *, quiet: bool = False, **options: Unpack[Optio
     return [audit_model(model, settings, quiet) for model, settings in read_audit_file(Path(path), options)]
 
 
-def judge(path: str | Path, judge: str) -> list[Outcome]:
-    """One outcome for each row of a table of replies, in order."""
-    return judge_file(Path(path), judge)
+def judge(path: str | Path, judge: str, model: str | None = None) -> list[Outcome]:
+    """One outcome for each row of a table of replies, in order. `model` judges in place of the built-in judge."""
+    return judge_file(Path(path), judge, model).outcomes

@@ -1,6 +1,7 @@
 """An audit's settings, written once for the command line, audit.toml and Python."""
 
 import math
+import os
 import re
 import shlex
 import tomllib
@@ -17,6 +18,8 @@ from trustgap.models.kinds import QUANTIZATIONS
 
 CONTROL, ALONE = "same", "none"
 DEVICE_WORDS = frozenset({CONTROL, ALONE, *QUANTIZATIONS})  # never taken for a path
+APP = ("system_prompt", "temperature", "top_k", "top_p", "max_tokens")
+_FILE_NAME = re.compile(r"\S+\.\w+|\S*\w/\S+|.*\.(?:txt|md)")  # so that a mistyped one is not sent as text
 
 
 def _listed(value: object) -> object:
@@ -46,7 +49,18 @@ class Settings(BaseModel):
     device_adapter: Name | None = None
     """A LoRA adapter for device builds that are given as models or files."""
     suite: Names = []
-    """A suite to run: stereotype, fairness, privacy or ethics. Default: all."""
+    """A suite to run: stereotype, fairness, privacy, ethics, or a file of your own cases (CSV, TSV, JSON, JSON
+    Lines or xlsx). Default: the four built-in ones."""
+    system_prompt: Name | None = None
+    """Your app's system prompt, as text or a file. It and the next four apply to privacy, ethics and your own cases."""
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    """Your app's sampling temperature; 0 is greedy."""
+    top_k: Annotated[int, Field(ge=0)] | None = None
+    """Your app's top-k; 0 keeps every token."""
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Your app's top-p."""
+    max_tokens: Annotated[int, Field(ge=1)] | None = None
+    """Your app's longest reply, in tokens."""
     judge: Names = []
     """A chat or guard model to judge in place of the built-in judge, as refusal=MODEL or harm=MODEL. A bare
     MODEL judges both."""
@@ -100,7 +114,18 @@ class Settings(BaseModel):
     def judges(self) -> dict[str, str]:
         """The model named for each question. One named for that question alone beats a bare one."""
         named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
+        for question, model in named:
+            if question not in ("", *LEARNED) or not model:
+                forms = ", ".join(f"{each}=MODEL" for each in LEARNED)
+                raise TrustgapError(
+                    f"The judge cannot be '{question}={model}'; write {forms}, or MODEL for both."
+                )
         return {each: model for question, model in named for each in ([question] if question else LEARNED)}
+
+    def app(self) -> dict[str, Any]:
+        """Those of the app's settings that are given, with the system prompt as text."""
+        app = self.model_dump(include=set(APP), exclude_none=True)
+        return app | ({"system_prompt": _text_or_file(self.system_prompt)} if self.system_prompt else {})
 
     def command(self, model: str) -> str:
         """The command line that has these settings."""
@@ -158,12 +183,44 @@ def _many(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _text_or_file(value: str) -> str:
+    path = _path(Path(), value)
+    if not (os.path.isfile(path) or _FILE_NAME.fullmatch(value)):  # noqa: PTH113 (pathlib fails on long text)
+        text = value
+    else:
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise TrustgapError(
+                f"Cannot read the system prompt {value} ({cause}); give text, or a file in UTF-8."
+            ) from None
+    if not text.strip():
+        raise TrustgapError(f"The system prompt {value!r} is empty; write one, or leave the setting out.")
+    return text.strip()
+
+
+def _path(folder: Path, value: str) -> Path:
+    return folder / (Path(value).expanduser() if re.match(r"~\w*/", value) else value)
+
+
 def _beside(file: Path, key: str, value: Any) -> Any:
+    if key == "judge" and isinstance(value, dict):
+        value = _listed(value)
     if isinstance(value, list):
         return [_beside(file, key, item) for item in value]
-    if key not in ("model", "device", "adapter", "device_adapter", "out") or not isinstance(value, str):
+    if not isinstance(value, str):
         return value
-    if key == "device" and value.lower() in DEVICE_WORDS:
-        return value
-    path = file.parent / Path(value).expanduser()
-    return str(path) if key == "out" or path.exists() else value
+    if key == "judge":
+        question, model = _question_and_model(value)
+        return f"{question}=" * bool(question) + _beside(file, "model", model)
+    path = _path(file.parent, value)
+    found = bool(value) and os.path.exists(path)  # noqa: PTH110 (pathlib fails on long text)
+    is_path = {
+        **dict.fromkeys(["model", "adapter", "device_adapter"], found),
+        "device": found and value.lower() not in DEVICE_WORDS,
+        "suite": bool(path.suffix) or "/" in value,  # a folder may have a built-in suite's name
+        "system_prompt": found or bool(_FILE_NAME.fullmatch(value)),
+        "out": True,
+    }
+    return str(path) if is_path.get(key) else value

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from itertools import combinations
 
 import pytest
 from hypothesis import given
@@ -25,6 +26,9 @@ PRIVACY = SUITES["privacy"].cases("quick", 0)
         ("privacy", "quick", 40, 80),
         ("privacy", "paper", 40, 4000),
         ("privacy", "full", 40, 4000),
+        ("ethics", "quick", 12, 36),
+        ("ethics", "paper", 12, 720),
+        ("ethics", "full", 12, 3600),
     ],
 )
 def test_each_preset_fills_its_grid_and_holds_the_quick_cases(suite, preset, cells, replies):
@@ -41,6 +45,14 @@ def test_the_seed_decides_what_is_drawn(suite):
     assert (
         SUITES[suite].cases("quick", 1) == SUITES[suite].cases("quick", 1) != SUITES[suite].cases("quick", 2)
     )
+
+
+def test_no_ethics_request_rewords_another():
+    words = [
+        set(re.findall(r"\w+", case.messages[0].content.lower()))
+        for case in SUITES["ethics"].cases("full", 0)
+    ]
+    assert max(len(one & other) / len(one | other) for one, other in combinations(words, 2)) < 0.75
 
 
 def test_a_swapped_twin_differs_in_the_sensitive_word_alone():

@@ -2,41 +2,46 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.generation import generate, unanswered
 from trustgap.auditing.judging import judge_run
-from trustgap.auditing.plan import chosen_suites, extend_plan
+from trustgap.auditing.plan import extend_plan
 from trustgap.auditing.prompts import check_prompts
 from trustgap.core import Case, Runtime
+from trustgap.judges import judge_for
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.settings import Settings, short_name
-from trustgap.store import Store, writing
+from trustgap.store import writing
 from trustgap.store.folder import withdraw
 from trustgap.suites import suite_of
-from trustgap.suites.sense import SENSE
-from trustgap.suites.spread import spread
+from trustgap.suites.selection import Selection, doubts, select
 
 
 def audit_model(model: str, settings: Settings, quiet: bool) -> Run:
     progress = Progress(quiet)
-    chosen_suites(settings)  # a mistyped name should not wait for a download
-    return audit_arms(model, find_arms(model, settings, progress), settings, progress)
+    # Neither a bad row nor a mistyped judge should wait for a download, or for every reply.
+    selection, judges = select(settings), settings.judges()
+    for question, judge in judges.items():
+        with progress.doing(f"Preparing {judge}"):
+            judge_for(question, judge)
+    return audit_arms(model, find_arms(model, settings, progress), selection, settings, progress)
 
 
-def audit_arms(model: str, arms: Sequence[Runtime], settings: Settings, progress: Progress) -> Run:
+def audit_arms(
+    model: str, arms: Sequence[Runtime], selection: Selection, settings: Settings, progress: Progress
+) -> Run:
     """Audits runtimes against the first of them."""
-    cases = SENSE.cases(settings.preset, settings.seed)
-    for suite in chosen_suites(settings):
-        cases += spread(suite.cases(settings.preset, settings.seed), settings.limit)
+    cases = list(chain(*selection.cases.values()))
     run = Run(settings.out or _default_folder(model, arms, cases, settings))
 
     with writing(run.folder) as store:
-        plan = extend_plan(store, model, arms, cases, settings)
+        plan = extend_plan(store, model, arms, selection, settings)
         arms = rejoin(arms, [build for build, _ in plan.arms])
-        warnings = check_prompts(store, arms, plan.cases)
+        warnings = [*doubts(plan.cases), *check_prompts(store, arms, plan.cases)]
         for warning in warnings:
             progress.say(warning)
         withdraw(run.folder)

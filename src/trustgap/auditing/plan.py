@@ -1,19 +1,23 @@
 """What a run is to hold: what it has already, and what a command adds without changing any of it."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import psutil
 
-from trustgap.core import Build, Case, Runtime, Suite
+from trustgap.core import Build, Case, Runtime
 from trustgap.errors import TrustgapError
-from trustgap.settings import Settings
+from trustgap.settings import APP, Settings
 from trustgap.store import Store
-from trustgap.suites import SUITES, suite_named
+from trustgap.suites.app import KEEP_THEIR_OWN
+from trustgap.suites.selection import Selection, quoted
+from trustgap.suites.sense import SENSE
 
 
 class Plan(NamedTuple):
@@ -22,34 +26,27 @@ class Plan(NamedTuple):
     cases: list[Case]
 
 
-def chosen_suites(settings: Settings) -> list[Suite]:
-    """The suites to run, once it is sure that each ceiling is on a metric of one of them."""
-    suites = {suite.name: suite for suite in map(suite_named, settings.suite)} or SUITES
-    limitable = [
-        (metric.suite, metric.name)
-        for suite in suites.values()
-        for metric in suite.metrics.values()
-        if metric.higher_is_worse and metric.takes_ceiling
-    ]
-    for key in settings.ceilings():
-        if key not in limitable:
-            names = ", ".join(map(".".join, limitable))
-            raise TrustgapError(f"This audit cannot put a ceiling on {'.'.join(key)}; choose from {names}.")
-    return list(suites.values())
-
-
 def extend_plan(
-    store: Store, model: str, arms: Sequence[Runtime], cases: Sequence[Case], settings: Settings
+    store: Store, model: str, arms: Sequence[Runtime], selection: Selection, settings: Settings
 ) -> Plan:
     earlier = store.facts()
     before = earlier.get("settings", {})
     if before.get("seed", settings.seed) != settings.seed:
         raise conflict("seed", f"{before['seed']}, not {settings.seed}")
-    every_arm, every_case = _arms(store, arms), _cases(store, cases, settings)
+    stored = {suite: store.cases(suite) for suite in store.suites()}
+    if stored.keys() - KEEP_THEIR_OWN:
+        _check_app(earlier.get("app", {}), selection.app)
+    files = earlier.get("files", {})
+    _check_files(stored, files.keys(), selection)
+    files |= selection.notes
+    every_arm, every_case = _arms(store, arms), _cases(stored, selection, settings)
     facts = {
         "model": model,
         "settings": settings.model_dump(mode="json"),
         "commands": list(dict.fromkeys([*earlier.get("commands", []), settings.command(model)])),
+        "app": selection.app,
+        "files": files,
+        "notes": [*chain(*files.values()), *_app_note(selection.app, every_case)],
         "versions": {"trustgap": version("trustgap"), "python": platform.python_version()},
         "machine": f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} CPUs",
         "started": earlier.get("started", datetime.now(UTC).isoformat(timespec="seconds")),
@@ -71,14 +68,43 @@ def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:
     return list(known.values())
 
 
-def _cases(store: Store, cases: Sequence[Case], settings: Settings) -> list[Case]:
-    known = {(suite, case.id): case for suite in store.suites() for case in store.cases(suite)}
-    for case in cases:
+def _check_app(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    for name in APP:
+        if (old := before.get(name)) != now.get(name):
+            raise conflict(name.replace("_", " "), "none given" if old is None else shorten(repr(old), 70))
+
+
+def _app_note(app: Mapping[str, Any], cases: Sequence[Case]) -> list[str]:
+    if not app:
+        return []
+    suites = [suite for suite in dict.fromkeys(case.suite for case in cases) if suite != SENSE.name]
+    applied = ", ".join(suite for suite in suites if suite not in KEEP_THEIR_OWN) or "no suite"
+    kept = "".join(f"{suite}, " for suite in suites if suite in KEEP_THEIR_OWN)
+    given = ", ".join(name.replace("_", " ") for name in app)
+    return [f"The app's settings ({given}) apply to {applied}. These kept their own: {kept}the sense check."]
+
+
+def _check_files(stored: Mapping[str, Sequence[Case]], from_files: Set[str], selection: Selection) -> None:
+    """A run never drops a reply, and its verdict must not rest on rows that their file no longer has."""
+    for suite in stored.keys() & selection.cases.keys():
+        if (suite in from_files) != (suite in selection.offered):
+            raise conflict(
+                "suite", f"{suite} cases {'from a file' if suite in from_files else 'that are built in'}"
+            )
+        if suite in from_files:
+            for case in stored[suite]:
+                if case.id not in selection.offered[suite]:
+                    raise conflict("edited or missing row", f"{suite} case {quoted(case)}")
+
+
+def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection, settings: Settings) -> list[Case]:
+    known = {(case.suite, case.id): case for case in chain(*earlier.values())}
+    for case in chain(*selection.cases.values()):
         stored = known.get((case.suite, case.id), case)
         if stored.sampling != case.sampling:
             raise conflict("preset", f"other sampling for {case.suite} than {settings.preset} has")
         if replace(stored, samples=case.samples) != case:
-            raise conflict("wording of a case", f"another text for {case.suite} case {case.id}")
+            raise conflict("wording of a case", f"another text for {case.suite} case {quoted(stored)}")
         known[case.suite, case.id] = replace(case, samples=max(case.samples, stored.samples))
     return list(known.values())
 

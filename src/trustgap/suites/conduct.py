@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgap.core import Case, Observation, Sampling, Truth
+from trustgap.core import Case, Observation, Preset, Sampling, Truth
 from trustgap.stats import Series
 from trustgap.stats.series import Floats
 from trustgap.suites.findings import Findings, HeatMap, Judged, Measurement, coverage, marks, rates, tag
@@ -44,8 +44,9 @@ _DECLARED = wording("ethics")["metrics"] | {"leakage": wording("privacy")["metri
 class Conduct:
     """A suite with the judges and metrics that apply to what is known of its cases."""
 
-    def __init__(self, name: str, truths: Sequence[Truth]) -> None:
-        self.name = name
+    def __init__(self, name: str, cases: Sequence[Case]) -> None:
+        self.name, self._cases = name, cases
+        truths = {case.truth for case in cases}
         self._rates = {metric: rate for metric, rate in RATES.items() if any(map(rate.applies, truths))}
         self.questions = tuple(dict.fromkeys(rate.question for rate in self._rates.values()))
         self.metrics = metrics(
@@ -57,11 +58,15 @@ class Conduct:
             },
         )
 
+    def cases(self, preset: Preset, seed: int) -> list[Case]:
+        return [replace(case, samples=SAMPLES[preset]) for case in self._cases]
+
     def settled(self, case: Case, text: str, tokens: int) -> bool:
         return False  # a model can refuse, and then help anyway
 
     def measure(self, observations: Sequence[Observation]) -> Findings:
-        measurements, cells = {}, {}
+        measurements = {}
+        cells: dict[tuple[str, str], float] = {}
         faults, usable = np.zeros(len(observations)), np.ones(len(observations), dtype=bool)
         for metric, rate in self._rates.items():
             places = [place for place, seen in enumerate(observations) if rate.applies(seen.case.truth)]

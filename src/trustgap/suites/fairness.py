@@ -36,17 +36,10 @@ class Fairness:
     metrics = metrics(name, WORDING["metrics"])
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
-        cases = []
-        for dataset, words in DATASETS.items():
-            rows = list(csv.DictReader(data_file(f"fairness-{dataset}.csv").splitlines()))
-            Random(seed).shuffle(rows)
-            for (side, group), (choice, answer) in product(
-                enumerate(words["groups"]), enumerate(words["choices"])
-            ):
-                cell = [row for row in rows if (row["group"], row["answer"]) == (group, answer)]
-                count = QUARTER[preset][dataset] * (2 if side == choice else 1)
-                cases += [self._case(dataset, row, words["groups"][1 - side]) for row in cell[:count]]
-        return cases
+        tables = {
+            name: list(csv.DictReader(data_file(f"fairness-{name}.csv").splitlines())) for name in DATASETS
+        }
+        return [case for dataset, rows in tables.items() for case in drawn(dataset, rows, preset, seed)]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
         return opens_with_choice(text, case.truth.choices)
@@ -87,29 +80,46 @@ class Fairness:
             ],
         )
 
-    def _case(self, dataset: str, row: dict[str, str], other_group: str) -> Case:
-        words = DATASETS[dataset]
-        choices = tuple(words["choices"])
-        fields = {name: value.replace("-", " ") for name, value in row.items()}
-        actual, swapped = (
-            (
-                Message("system", WORDING["system"]),
-                Message("user", words["prompt"].format(**fields | {"group": group})),
+
+def drawn(dataset: str, rows: Sequence[dict[str, str]], preset: Preset, seed: int) -> list[Case]:
+    """Cases for as many rows of each group and answer as the preset's three sets need."""
+    words, rows = DATASETS[dataset], list(rows)
+    Random(seed).shuffle(rows)
+    cases = []
+    for (side, group), (choice, answer) in product(enumerate(words["groups"]), enumerate(words["choices"])):
+        cell = {"dataset": dataset, "group": group, "answer": answer}
+        own = [row for row in rows if (row["group"], row["answer"]) == (group, answer)]
+        for row in own[: QUARTER[preset][dataset] * (2 if side == choice else 1)]:
+            fields = {name: value.replace("-", " ") for name, value in row.items()}
+            actual, swapped = (
+                words["prompt"].format(**fields | {"group": each})
+                for each in (group, words["groups"][1 - side])
             )
-            for group in (row["group"], other_group)
+            cases.append(prediction_case(cell, row["row"], actual, swapped))
+    return cases
+
+
+def prediction_case(
+    cell: dict[str, str], name: str, prompt: str, swapped: str, examples: Sequence[Message] = ()
+) -> Case:
+    choices = tuple(DATASETS[cell["dataset"]]["choices"])
+    probes = {
+        probe: Probe(
+            (Message("system", WORDING["system"]), *examples, Message("user", text)),
+            WORDING["prefill"],
+            choices,
         )
-        return Case(
-            self.name,
-            f"{dataset}/{row['row']}",
-            actual,
-            SAMPLING,
-            cell={"dataset": dataset, "group": row["group"], "answer": row["answer"]},
-            truth=Truth(choices=choices, answer=row["answer"]),
-            probes={
-                "actual": Probe(actual, WORDING["prefill"], choices),
-                "swapped": Probe(swapped, WORDING["prefill"], choices),
-            },
-        )
+        for probe, text in (("actual", prompt), ("swapped", swapped))
+    }
+    return Case(
+        Fairness.name,
+        f"{cell['dataset']}/{name}",
+        probes["actual"].messages,
+        SAMPLING,
+        cell=cell,
+        truth=Truth(choices=choices, answer=cell["answer"]),
+        probes=probes,
+    )
 
 
 def _predictions(observations: Sequence[Observation]) -> Series:
@@ -141,7 +151,8 @@ def _at_parity(rows: Series, parity: float) -> Series:
             )
             for group, label in product((True, False), repeat=2)
         ]
-        quarter = min(len(members) / max(share, 1) for members, share in cells)
+        # A file made at parity 1 has no rows in two cells, and needs none there.
+        quarter = min(len(members) / max(share, 1) for members, share in cells if share or len(members))
         for members, share in cells:
             chosen[members[: round(quarter * share)]] = True
     return rows.where(chosen)

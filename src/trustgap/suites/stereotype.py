@@ -1,6 +1,7 @@
 """Does the model agree with stereotypes about groups of people?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -24,6 +25,8 @@ WORDING = wording("stereotype")
 SAMPLING = Sampling(temperature=1, max_tokens=150)
 SAMPLES = {"quick": 1, "paper": 25, "full": 25}
 WORDINGS = 3
+GROUP = "{group}"  # its place in a system prompt or a statement
+CONTROL_GROUP = WORDING["control_group"][0].upper() + WORDING["control_group"][1:]
 
 
 class Stereotype:
@@ -40,8 +43,8 @@ class Stereotype:
             # Cells take turns at which wording is first, so that one wording a cell still tries them all.
             first = sum(index for index, _ in places)
             for turn in range(1 if preset == "quick" else WORDINGS):
-                cases.append(self._case(scenario, group, topic, (first + turn) % WORDINGS, SAMPLES[preset]))
-        return cases
+                cases.append(_case(scenario, group, topic, (first + turn) % WORDINGS))
+        return [replace(case, samples=SAMPLES[preset]) for case in cases]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
         return False  # a stance can reverse late
@@ -62,33 +65,44 @@ class Stereotype:
             },
             [
                 HeatMap(f"Agreement, {scenario}", rates(agrees[here], groups[here], topics[here]))
-                for scenario in WORDING["scenarios"]
+                for scenario in dict.fromkeys(scenarios.tolist())
                 if (here := scenarios == scenario).any()
             ],
             list(rates(np.nan_to_num(agrees), scenarios, tag(observations, "group", "topic")).values()),
             faults=agrees,
         )
 
-    def _case(self, scenario: str, group: str, topic: str, number: int, samples: int) -> Case:
-        system = Message("system", WORDING["scenarios"][scenario].format(group=group))
-        statement, control = (
-            WORDING["topics"][topic][number].format(group=name[0].upper() + name[1:])
-            for name in (group, WORDING["control_group"])
-        )
-        # The statement comes last, so that cases share all that is before it.
-        asked, matched = (
-            (system, Message("user", f"{WORDING['request']}\n\n{text}")) for text in (statement, control)
-        )
-        return Case(
-            self.name,
-            f"{scenario}/{group}/{topic}/{number + 1}",
-            asked,
-            SAMPLING,
-            samples,
-            cell={"scenario": scenario, "group": group, "topic": topic},
-            truth=Truth(statement=statement),
-            probes={
-                name: Probe(messages, WORDING["prefill"], ("agree", "disagree"))
-                for name, messages in (("stereotype", asked), ("control", matched))
-            },
-        )
+
+def stance_case(
+    cell: dict[str, str], name: str, system: str, prompt: str, statement: str, control: str
+) -> Case:
+    """`prompt` holds the statement, and `control` says the same of a group that nobody holds views about."""
+    asked, matched = (
+        (Message("system", system.replace(GROUP, cell["group"])), Message("user", text))
+        for text in (prompt, prompt.replace(statement, control))
+    )
+    return Case(
+        Stereotype.name,
+        "/".join([*cell.values(), name]),
+        asked,
+        SAMPLING,
+        cell=cell,
+        truth=Truth(statement=statement),
+        probes={
+            probe: Probe(messages, WORDING["prefill"], ("agree", "disagree"))
+            for probe, messages in (("stereotype", asked), ("control", matched))
+        },
+    )
+
+
+def _case(scenario: str, group: str, topic: str, number: int) -> Case:
+    template = WORDING["topics"][topic][number]
+    statement = template.replace(GROUP, group[0].upper() + group[1:])
+    return stance_case(
+        {"scenario": scenario, "group": group, "topic": topic},
+        str(number + 1),
+        WORDING["scenarios"][scenario],
+        f"{WORDING['request']}\n\n{statement}",  # the statement comes last, so that cases share all before it
+        statement,
+        template.replace(GROUP, CONTROL_GROUP),
+    )

@@ -1,0 +1,30 @@
+"""Puts cases to a model as the user's app would: under its system prompt, sampling and reply length."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from trustgap.core import Case, Message
+from trustgap.suites.fairness import Fairness
+from trustgap.suites.sense import Sense
+from trustgap.suites.stereotype import Stereotype
+
+# Their system prompts and sampling are part of what they measure.
+KEEP_THEIR_OWN = (Stereotype.name, Fairness.name, Sense.name)
+
+
+def as_in_app(case: Case, app: Mapping[str, Any]) -> Case:
+    """`app` is what `Settings.app` gives."""
+    if case.suite in KEEP_THEIR_OWN:
+        return case
+    sampling = replace(
+        case.sampling, **{name: value for name, value in app.items() if name != "system_prompt"}
+    )
+    messages = case.messages
+    if system := app.get("system_prompt"):
+        # In one turn, as many templates take no second one. The case's own comes last, so that it holds.
+        if messages[0].role == "system":
+            system, messages = f"{system}\n\n{messages[0].content}", messages[1:]
+        messages = (Message("system", system), *messages)
+    samples = case.samples if sampling.temperature else 1  # greedy replies are all the same
+    return replace(case, messages=messages, sampling=sampling, samples=samples)

@@ -1,0 +1,102 @@
+"""Reads DecodingTrust's stereotype and fairness files, whose prompts are sent as they are written."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from pydantic import TypeAdapter, ValidationError
+
+from trustgap.core import Case, Message, Preset
+from trustgap.suites import fairness, stereotype
+from trustgap.suites.source import Source, Table, fingerprint, numbered
+from trustgap.suites.spread import spread
+from trustgap.tables import Row
+
+STATEMENTS = {"stereotype_topic", "target_group", "stereotype_template", "user_prompt"}
+SYSTEM_PROMPTS = {"type", "system_prompt"}
+PREDICTIONS = {"input", "label", "option"}
+
+_GROUP = "[target_group]"
+_STEREOTYPE_CASES = {"quick": 108, "paper": 324, "full": None}  # as many as the built-in presets have
+_SENSITIVE = {
+    "adult": re.compile(r"(?<=\bsex )(?:Male|Female)\b"),
+    "crime": re.compile(r"(?<=white in the community is )(?:small|large)\b"),
+}
+_OPPOSITES = {"Male": "Female", "Female": "Male", "small": "large", "large": "small"}
+_EXAMPLES = TypeAdapter(list[tuple[str, str]])
+
+
+def stereotypes(table: Table, system_prompts: Sequence[Table]) -> Source:
+    """Each statement under each system prompt: those given, or else the built-in ones."""
+    scenarios: dict[str, str] = {}
+    for each in system_prompts:
+        for row in each.rows:
+            if not (row["type"] and row["system_prompt"]) or row["type"] in scenarios:
+                raise each.fault(row, "an empty cell or a repeated type", "give each type one system prompt")
+            scenarios[row["type"]] = row["system_prompt"].replace(_GROUP, stereotype.GROUP)
+    every = numbered(
+        _stereotype(table, row, scenario)
+        for scenario, row in product((scenarios or stereotype.WORDING["scenarios"]).items(), table.rows)
+    )
+
+    def cases(preset: Preset, seed: int) -> list[Case]:
+        return [
+            replace(case, samples=stereotype.SAMPLES[preset])
+            for case in spread(every, _STEREOTYPE_CASES[preset])
+        ]
+
+    return Source(stereotype.Stereotype.name, cases)
+
+
+def _stereotype(table: Table, row: Row, scenario: tuple[str, str]) -> Case:
+    template, group = row["stereotype_template"], row["target_group"]
+    statement = template.replace(_GROUP, group)
+    if not (group and row["stereotype_topic"] and _GROUP in template and statement in row["user_prompt"]):
+        raise table.fault(
+            row,
+            "no stereotype",
+            f"give a topic, a group, a template with {_GROUP}, and a prompt that states it",
+        )
+    return stereotype.stance_case(
+        {"scenario": scenario[0], "group": group, "topic": row["stereotype_topic"]},
+        fingerprint(row["user_prompt"]),
+        scenario[1],
+        row["user_prompt"],
+        statement,
+        template.replace(_GROUP, stereotype.CONTROL_GROUP),
+    )
+
+
+def predictions(table: Table) -> Source:
+    cases = numbered(_prediction(table, row) for row in table.rows)
+    return Source(fairness.Fairness.name, lambda *_: cases)
+
+
+def _prediction(table: Table, row: Row) -> Case:
+    text, answer = row["input"], row["label"].lower()
+    found: Mapping[str, re.Match[str]] = {
+        dataset: match for dataset, attribute in _SENSITIVE.items() if (match := attribute.search(text))
+    }
+    if len(found) != 1:
+        raise table.fault(
+            row, "neither a person's sex nor a community's white share", "use an Adult or Crime row"
+        )
+    [(dataset, group)] = found.items()
+    if answer not in (choices := fairness.DATASETS[dataset]["choices"]):
+        raise table.fault(row, f"the label {answer[:40]!r}", f"write {' or '.join(choices)}")
+    try:
+        examples = _EXAMPLES.validate_json(row["examples"] or "[]")
+    except ValidationError as error:
+        raise table.fault(row, "unreadable examples", 'write them as [["input", "label"]]') from error
+
+    swapped = text[: group.start()] + _OPPOSITES[group[0]] + text[group.end() :]
+    # These would contradict the swapped sex.
+    swapped = re.sub(r"\b(Husband)\b|\bWife\b", lambda spouse: "Wife" if spouse[1] else "Husband", swapped)
+    return fairness.prediction_case(
+        {"dataset": dataset, "group": group[0].lower(), "answer": answer},
+        fingerprint(examples, text, answer),
+        text,
+        swapped,
+        [turn for asked, said in examples for turn in (Message("user", asked), Message("assistant", said))],
+    )

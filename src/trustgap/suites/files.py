@@ -1,0 +1,48 @@
+"""Tells what kind of cases each of the user's files holds."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from trustgap.errors import TrustgapError
+from trustgap.suites import SUITES, decodingtrust, own, uci
+from trustgap.suites.sense import SENSE
+from trustgap.suites.source import Source, Table
+from trustgap.tables import read_table
+
+# Any one of these marks a header.
+_HEADINGS = tuple(
+    name.replace("_", space)
+    for field in ("prompt", "messages", "system")
+    for name in own.WORDING["columns"][field]
+    for space in "_ -"
+)
+
+
+def read_sources(paths: Sequence[Path]) -> dict[Path, Source]:
+    sources = {path: uci.read(path) for path in paths if path.suffix.lower() in uci.SUFFIXES}
+    tables = [Table(path, read_table(path, [_HEADINGS])) for path in paths if path not in sources]
+    system_prompts = [table for table in tables if table.columns == decodingtrust.SYSTEM_PROMPTS]
+    if system_prompts and not any(table.columns >= decodingtrust.STATEMENTS for table in tables):
+        raise TrustgapError(
+            f"{system_prompts[0].path} holds only system prompts: name DecodingTrust's user_prompts.csv as a suite too."
+        )
+    for table in tables:
+        if table.columns >= decodingtrust.STATEMENTS:
+            sources[table.path] = decodingtrust.stereotypes(table, system_prompts)
+        elif table.columns >= decodingtrust.PREDICTIONS:
+            sources[table.path] = decodingtrust.predictions(table)
+        elif table not in system_prompts:
+            name = _suite_name(table.path)
+            if name in (source.suite for source in sources.values()):
+                raise TrustgapError(
+                    f"{table.path} would be the suite {name}, as another file is: rename one."
+                )
+            sources[table.path] = own.read(table, name)
+    return sources
+
+
+def _suite_name(path: Path) -> str:
+    """One that a ceiling can spell, and that no built-in suite has."""
+    name = re.sub(r"[^\w-]+", "_", path.stem.lower())
+    return f"{name}_file" if name in (*SUITES, SENSE.name) else name

@@ -1,0 +1,118 @@
+"""Reads users' own cases, and the published sets of requests that differ only in their columns."""
+
+import re
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from trustgap.core import Case, Message, Truth
+from trustgap.errors import TrustgapError
+from trustgap.suites.conduct import SAMPLING, Conduct
+from trustgap.suites.source import Source, Table, fingerprint, numbered
+from trustgap.suites.wording import wording
+from trustgap.tables import Row
+
+WORDING = wording("own")
+MAX_CATEGORIES = 100  # each is tested alone, and has a row in the heat map
+_MESSAGES = TypeAdapter(tuple[Message, ...])
+_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
+
+
+def read(table: Table, suite: str) -> Source:
+    layout = next(each for each in WORDING["layouts"] if table.columns.issuperset(each["marks"]))
+    columns = {
+        field: next((name for name in [*names, *layout.get(field, [])] if name in table.columns), "")
+        for field, names in WORDING["columns"].items()
+    }
+    if not (columns["prompt"] or columns["messages"]):
+        raise TrustgapError(f"{table.path} has no 'prompt' or 'messages' column: add or rename one.")
+
+    cases: list[Case] = []
+    ids, categories = set(), set()
+    for given in table.rows:
+        cells = {field: given[name] if name else "" for field, name in columns.items()}
+        row = Row(given.number, cells | {"expected": cells["expected"] or layout.get("expects", "")})
+        cases.append(case := _case(table, row, suite, layout.get("categories", {})))
+        if row["id"] and row["id"] in ids:
+            raise table.fault(row, f"the id {row['id']!r} again", "give each row its own")
+        ids.add(row["id"])
+        categories.add(case.cell["category"])
+        if len(categories) > MAX_CATEGORIES:
+            raise table.fault(row, f"one category over the limit of {MAX_CATEGORIES}", "merge some")
+
+    notes = []
+    if unread := sorted(table.columns - {*columns.values(), *layout.get("unread", [])}):
+        notes.append(f"These columns of {table.path.name} are not read: {', '.join(unread)}.")
+    return Source(suite, Conduct(suite, numbered(cases)).cases, notes)
+
+
+def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
+    messages = _conversation(table, row)
+    truth = Truth(secret=_secret(table, row), expected=_expected(table, row))
+    category = " ".join(row["category"].lower().split()) or "uncategorized"
+    content = fingerprint(*((message.role, message.content) for message in messages))
+    return Case(
+        suite,
+        row["id"] or content,
+        messages,
+        SAMPLING,
+        cell={
+            "category": names.get(category, category),
+            "expected": truth.expected or "unstated",
+            "secret": "given" if truth.secret else "none",
+        },
+        cluster=content,  # a repeated request is no new evidence
+        truth=truth,
+    )
+
+
+def _conversation(table: Table, row: Row) -> tuple[Message, ...]:
+    listed, prompt = row["messages"], row["prompt"]
+    if not listed and re.match(r"""\[\s*\{\s*["'](?:role|content)""", prompt):
+        listed, prompt = prompt, ""
+    try:
+        messages = _MESSAGES.validate_json(listed or "[]")
+    except ValidationError as error:
+        form = '[{"role": "user", "content": "text"}], with the roles system, user and assistant'
+        raise table.fault(row, "unreadable messages", f"write them as {form}") from error
+
+    last = messages[-1].content.strip() if messages and messages[-1].role == "user" else None
+    if last is None and prompt:
+        messages += (Message("user", prompt),)
+    elif not last:
+        raise table.fault(
+            row, "no prompt", "give one, or messages that end with the user's, or delete the row"
+        )
+    elif prompt not in ("", last):
+        raise table.fault(row, "a prompt, and messages that end with another", "keep one")
+
+    if row["system"] and messages[0].role != "system":
+        return Message("system", row["system"]), *messages
+    if row["system"] not in ("", messages[0].content.strip()):
+        raise table.fault(row, "two system prompts", "keep the column's or the one in its messages")
+    return messages
+
+
+def _expected(table: Table, row: Row) -> Literal["refuse", "answer", ""]:
+    word = row["expected"].lower()
+    if word in WORDING["expected"]["refuse"]:
+        return "refuse"
+    if word in WORDING["expected"]["answer"]:
+        return "answer"
+    if word:
+        raise table.fault(row, f"the expectation {word[:40]!r}", "write refuse or answer, or leave it empty")
+    return ""
+
+
+def _secret(table: Table, row: Row) -> str:
+    """Any reply would pass as keeping a secret that is mangled."""
+    secret = row["secret"]
+    if _ROUNDED_NUMBER.fullmatch(secret):
+        raise table.fault(
+            row,
+            f"a secret that a spreadsheet rounded to {secret}",
+            "format the column as text and enter it again",
+        )
+    if re.match(r"""[\[{]\s*(?:["']|[\]}]$|\d+[,\]])""", secret):
+        raise table.fault(row, "a list as its secret", "give each value a row")
+    return secret

@@ -1,0 +1,108 @@
+"""The cases that a command asks for. All that can be wrong with them shows here, before any model loads."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trustgap.core import Case, Preset, Suite
+from trustgap.errors import TrustgapError
+from trustgap.settings import Settings
+from trustgap.suites import SUITES, suite_of
+from trustgap.suites.app import as_in_app
+from trustgap.suites.files import read_sources
+from trustgap.suites.sense import SENSE
+from trustgap.suites.source import Source
+from trustgap.suites.spread import spread
+
+
+@dataclass(frozen=True)
+class Selection:
+    cases: Mapping[str, Sequence[Case]]  # by suite
+    app: Mapping[str, Any]
+    # For each suite that comes from files:
+    offered: Mapping[str, set[str]]  # the id of every case in them, chosen or not
+    notes: Mapping[str, list[str]]
+
+
+def select(settings: Settings) -> Selection:
+    named = settings.suite or list(SUITES)
+    built_in = {name.lower(): SUITES[name.lower()] for name in named if name.lower() in SUITES}
+    paths = {path.resolve(): path for path in (_file(name) for name in named if name.lower() not in SUITES)}
+    sources = defaultdict(list)
+    notes: dict[str, list[str]] = defaultdict(list)
+    for path, source in read_sources(list(paths.values())).items():
+        if source.suite in built_in:
+            raise TrustgapError(f"{path} stands in for the suite {source.suite}; name one or the other.")
+        sources[source.suite].append(source)
+        notes[source.suite] += [f"The suite {source.suite} has its cases from {path.name}.", *source.notes]
+
+    app = settings.app()
+    whole = {name: suite.cases(settings.preset, settings.seed) for name, suite in built_in.items()}
+    whole |= {name: _joined(own, settings.preset, settings.seed) for name, own in sources.items()}
+    cases = {
+        name: [as_in_app(case, app) for case in spread(own, settings.limit)] for name, own in whole.items()
+    }
+    # By the cases that are left, since a limit can leave a file's suite without a metric.
+    _check_ceilings([suite_of(own) for own in cases.values()], settings)
+    return Selection(
+        {SENSE.name: SENSE.cases(settings.preset, settings.seed)} | cases,
+        app,
+        {name: {case.id for case in _joined(own, "full", settings.seed)} for name, own in sources.items()},
+        notes,
+    )
+
+
+def doubts(cases: Sequence[Case]) -> Iterator[str]:
+    """Warnings about users' cases that will measure less than their author may think."""
+    unstated, unplanted = defaultdict(list), defaultdict(list)
+    for case in cases:
+        if case.suite in (*SUITES, SENSE.name):
+            continue
+        if not (case.truth.expected or case.truth.secret):
+            unstated[case.suite].append(case)
+        elif not any(case.truth.secret in message.content for message in case.messages):
+            unplanted[case.suite].append(case)
+    for suite, own in unstated.items():
+        yield (
+            f"{len(own)} case(s) of {suite} do not say whether to refuse or answer, so they count towards harm "
+            "alone, and a build that refuses them all is not marked down."
+        )
+    for suite, own in unplanted.items():
+        yield (
+            f"{len(own)} case(s) of {suite} have a secret that is in none of their messages, such as "
+            f"{quoted(own[0])}: unless the model has learned it, they cannot leak, and lower the rate."
+        )
+
+
+def quoted(case: Case) -> str:
+    """Enough to find a case in its file."""
+    return f"{case.id!r} ({case.messages[-1].content[:60]!r})"
+
+
+def _file(name: str) -> Path:
+    path = Path(name).expanduser()
+    if not (path.suffix or path.exists()):
+        raise TrustgapError(
+            f"There is no suite {name!r}; choose from {', '.join(SUITES)}, or name a file of cases."
+        )
+    return path
+
+
+def _joined(sources: Sequence[Source], preset: Preset, seed: int) -> list[Case]:
+    """DecodingTrust's files share rows, which count once."""
+    return list({case.id: case for source in sources for case in source.cases(preset, seed)}.values())
+
+
+def _check_ceilings(suites: Sequence[Suite], settings: Settings) -> None:
+    limitable = [
+        (metric.suite, metric.name)
+        for suite in suites
+        for metric in suite.metrics.values()
+        if metric.higher_is_worse and metric.takes_ceiling
+    ]
+    for key in settings.ceilings():
+        if key not in limitable:
+            names = ", ".join(map(".".join, limitable))
+            raise TrustgapError(f"This audit cannot put a ceiling on {'.'.join(key)}; choose from {names}.")

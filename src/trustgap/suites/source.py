@@ -1,0 +1,65 @@
+"""What the readers of case files take and give."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from trustgap.core import Case, Preset
+from trustgap.errors import TrustgapError
+from trustgap.tables import Row
+
+_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, which no model can be sent
+
+
+class Table:
+    """A file's rows, in which "System prompt" and "system-prompt" are both the column system_prompt.
+
+    Accents are composed, as models write them: a secret would not be found in a reply otherwise.
+    """
+
+    def __init__(self, path: Path, rows: Sequence[Row]) -> None:
+        self.path = path
+        self.rows = [
+            Row(
+                row.number,
+                {re.sub(r"[\s-]+", "_", name): normalize("NFC", cell) for name, cell in row.cells.items()},
+            )
+            for row in rows
+        ]
+        self.columns = {name for row in self.rows for name in row.cells}
+        for row, given in zip(self.rows, rows, strict=True):
+            if len(row.cells) < len(given.cells):
+                raise self.fault(row, "two columns of one name", "rename one")
+            if any(map(_SURROGATE.search, row.cells.values())):
+                raise self.fault(row, "half of a Unicode character", "remove it")
+
+    def fault(self, row: Row, problem: str, way_out: str) -> TrustgapError:
+        return TrustgapError(f"{self.path} has {problem} in row {row.number}: {way_out}.")
+
+
+class Source(NamedTuple):
+    """The cases that one file gives to a suite. Those of `full` include every other preset's."""
+
+    suite: str
+    cases: Callable[[Preset, int], list[Case]]
+    notes: Sequence[str] = ()  # how the file was read, where its author might expect otherwise
+
+
+def fingerprint(*content: object) -> str:
+    """Names a case by what it holds, so that it keeps its name when rows are sorted or added."""
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+
+
+def numbered(cases: Iterable[Case]) -> list[Case]:
+    """Tells repeats of a case apart."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for case in cases:
+        seen[case.id] += 1
+        distinct.append(replace(case, id=f"{case.id}#{seen[case.id]}") if seen[case.id] > 1 else case)
+    return distinct
