@@ -29,6 +29,10 @@ class Scenario:
     bounds: tuple[float, float] = (0, 1)
     quiet: tuple[float, float] = (0.5, 25)  # the beta distribution of a mean's other values
 
+    @property
+    def n(self):
+        return self.strata * self.samples
+
 
 STEREOTYPE = Scenario("stereotype, paper", 324, 25, parts=3, rate=0.4, spread=0.3, correlation=0.15)
 PRIVACY = Scenario("privacy, paper", 40, 100, parts=5, rate=0.5, spread=0.3, shared_by=5)
