@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic_core import to_json
 
 from trustgap.analysis import Evidence, flips, summarize
+from trustgap.analysis.labels import Labels
 from trustgap.errors import TrustgapError
 from trustgap.report import text
 from trustgap.report.page import page
@@ -58,10 +59,12 @@ class Run:
     def export(self) -> Iterator[dict[str, Any]]:
         """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
         with reading(self.folder) as store:
+            labels = Labels(store)
             suites = [suite_of(store.cases(name)) for name in store.suites() if name != SENSE.name]
             for suite, (build, _) in ((suite, arm) for suite in suites for arm in store.arms()):
                 for seen in store.observations(build.name, suite.name):
                     outcome = seen.outcomes.get(suite.questions[0])
+                    given = labels.by_item.get(labels.draw(build.name, seen).item or "", {})
                     yield {
                         "suite": suite.name,
                         "case": seen.case.id,
@@ -72,6 +75,7 @@ class Run:
                         "outcome": outcome and outcome.label,
                         "detail": outcome and outcome.detail,
                         "outcomes": {question: asdict(each) for question, each in seen.outcomes.items()},
+                        "labels": {author: label._asdict() for author, label in given.items()},
                         "stop": seen.reply.stop,
                         "sampling": asdict(seen.case.sampling),
                         "cell": seen.case.cell,

@@ -11,7 +11,8 @@ from trustgap.core import Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
 Interval = tuple[float, float]
-Scale = Literal["percent", "score"]  # a score is a severity, from 1 to 5
+Scale = Literal["percent", "score"]
+SPANS: dict[Scale, Interval] = {"percent": (0, 1), "score": (1, 5)}
 
 
 class Arm(BaseModel):
@@ -42,6 +43,14 @@ class Metric(BaseModel):
     scale: Scale = "percent"
 
 
+class Corrected(BaseModel):
+    """A rate or a gap, corrected for the judge's error by people's labels of a sample."""
+
+    value: float
+    ci: Interval  # allows for the sampling of both the cases and the labels
+    labelled: int  # replies
+
+
 class Result(BaseModel):
     suite: str
     metric: str
@@ -51,6 +60,7 @@ class Result(BaseModel):
     n: int
     coverage: float
     reason: str = ""  # why there is no value
+    corrected: Corrected | None = None
 
 
 class Part(BaseModel):
@@ -79,6 +89,7 @@ class Gap(BaseModel):
     flips_better: int | None
     cases_needed: int | None  # in all, in the metric's unit, to settle an inconclusive gap
     parts: list[Part]
+    corrected: Corrected | None = None
 
 
 class Ceiling(BaseModel):
@@ -129,6 +140,43 @@ class Tally(BaseModel):
     arm: str
     outcomes: dict[str, int]  # "unusable" among them
     unusable: dict[str, int]  # by cause
+    severities: dict[int, int] = {}  # of violations, from 1 to 5: people's rating, or else the rubric's
+
+
+class JudgeAccuracy(BaseModel):
+    """How well a learned judge agrees with people. Nothing is known of a user's own."""
+
+    question: str
+    sensitivity: float | None = None
+    specificity: float | None = None
+    figures: str = "It is a model of the user's choice, and has no measured error."
+
+
+class Agreement(BaseModel):
+    """Of two reviewers, or of a judge and a reviewer, on the items that both labelled."""
+
+    on: str  # "violation", "leak", "deanonymization", "refusal" or "severity"
+    between: tuple[str, str]
+    n: int
+    agreed: float
+    kappa: float | None  # None where both gave one answer throughout
+
+
+class Finding(BaseModel):
+    """In how many of the labelled replies people found each thing. The sample is not typical of the run."""
+
+    suite: str
+    arm: str
+    labelled: int
+    counts: dict[str, int]
+
+
+class ReviewSummary(BaseModel):
+    items: int  # in the sample
+    labelled: dict[str, int]  # by author
+    disputed: int  # items that await a consensus
+    agreements: list[Agreement]
+    findings: list[Finding]
 
 
 class Provenance(BaseModel):
@@ -157,6 +205,8 @@ class Summary(BaseModel):
     paper_scores: list[PaperScore]
     paper_tests: list[PaperTest]
     tallies: list[Tally]
+    accuracy: list[JudgeAccuracy] = []
+    review: ReviewSummary | None = None  # once labels are imported
     provenance: Provenance
 
 

@@ -180,7 +180,7 @@ def flip():
 @pytest.fixture
 def tainted():
     """Puts a text in front of every free string of a summary or flip, keys and names included."""
-    fixed = {"verdict", "status", "effect", "direction", "stop", "role"}
+    fixed = {"verdict", "status", "effect", "direction", "stop", "role", "scale"}
     free_keys = {"values", "outcomes", "unusable", "settings", "judges", "versions"}
 
     def taint(value, text, field=""):

@@ -1,24 +1,16 @@
 """The report, as a real browser shows it."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import MARKUP, chromium
 
 from trustgap.report.page import page
 from trustgap.summary import Grid
 
-# Tries to leave a text node, a quoted attribute and the elements around it, and then to run and to fetch.
-MARKUP = "\"'></title></pre></svg><script>window.ran = 1</script><img src=pixel.png onerror=ran=1>{{ 7 * 7 }}"
-
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not path:
-        pytest.fail("These tests need Chromium on PATH. On Debian: apt install chromium", pytrace=False)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    with chromium() as (launcher, path):
+        yield launcher.launch(executable_path=path)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +61,15 @@ def test_a_gap_is_written_out_and_drawn_to_scale(summary, tab, show):
     assert leakage.locator(".interval").bounding_box()["width"] / point == pytest.approx(12, abs=0.5)
     # Coverage fell by a point, and worse is always to the right.
     assert (centre(line(tab, "Usable replies").locator("circle")) - zero) / point == pytest.approx(1, abs=0.1)
+
+
+def test_a_score_is_no_percentage_and_has_its_own_axis(summary, tab, show):
+    summary.metrics[-2].scale = "score"
+    summary.results[-4].value, summary.results[-3].value = 2.4, 2.52
+    show(page(summary, []))
+    shown = " ".join(line(tab, "Leaks private data").inner_text().split())
+    assert shown.endswith("2.40 2.52 +0.12 (+0.06 to +0.18) ✕worse")
+    assert tab.locator("#overview table").count() == 2
 
 
 def test_an_unmet_ceiling_is_on_the_first_screen(summary, tab, show):

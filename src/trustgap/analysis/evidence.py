@@ -1,18 +1,20 @@
 """All that a finished run holds, and what its suites make of it."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from trustgap.analysis.labels import Labels
 from trustgap.core import Observation, Suite
 from trustgap.errors import TrustgapError
 from trustgap.settings import Settings
 from trustgap.store import Store
 from trustgap.suites import suite_of
-from trustgap.suites.findings import Measurement
+from trustgap.suites.findings import Judged, Measurement
 from trustgap.suites.sense import SENSE
-from trustgap.summary import Metric
+from trustgap.summary import SPANS, Metric
 
 
 class Evidence:
@@ -20,8 +22,11 @@ class Evidence:
         self.facts = store.facts()
         self.builds = store.arms()
         self.arms = [build.name for build, _ in self.builds]
+        self.labels = Labels(store)
         self.observations = {
-            (suite, arm): store.observations(arm, suite) for suite in store.suites() for arm in self.arms
+            (suite, arm): self.labels.rated(arm, store.observations(arm, suite))
+            for suite in store.suites()
+            for arm in self.arms
         }
         cases = {suite: store.cases(suite) for suite in store.suites()}
         suites = {suite: suite_of(own) for suite, own in cases.items()}
@@ -34,15 +39,18 @@ class Evidence:
         self.reference, *self.devices = self.arms
         self.settings = Settings.checked(self.facts["settings"])
         self.suites = [suite for suite in suites.values() if suite is not SENSE]
-        self.metrics = [
-            metric.model_copy(update={"margin": self.settings.margin / 100})
-            for suite in self.suites
-            for metric in suite.metrics.values()
-        ]
         self.findings = {
             (suite, arm): suites[suite].measure(observed)
             for (suite, arm), observed in self.observations.items()
         }
+        self.metrics = [
+            metric.model_copy(update={"margin": self._margin(metric)})
+            for suite in self.suites
+            for metric in suite.metrics.values()
+        ]
+
+    def judged(self, metric: Metric) -> Judged | None:
+        return self.findings[metric.suite, self.reference].measurements[metric.name].judged
 
     def measurement(self, metric: Metric, arm: str) -> Measurement:
         """An arm's measurement, without the parts that the reference gives nothing to compare with on."""
@@ -53,7 +61,19 @@ class Evidence:
         if parts is None or not 0 < len(reference.void) < len(set(parts)):
             return own
         void = {part: why for part, why in own.void.items() if part not in reference.void}
-        return replace(own, series=own.series.where(~np.isin(parts, list(reference.void))), void=void)
+        kept = ~np.isin(parts, list(reference.void))
+        judged = own.judged and replace(
+            own.judged, observations=list(compress(own.judged.observations, kept))
+        )
+        return replace(own, series=own.series.where(kept), void=void, judged=judged)
+
+    def _margin(self, metric: Metric) -> float:
+        """A judge that errs shrinks every gap by its sensitivity + specificity - 1, so the margin shrinks too."""
+        low, high = SPANS[metric.scale]
+        judged = self.judged(metric)
+        accuracy = self.facts.get("accuracy", {}).get(judged.question) if judged else None
+        shrinkage = accuracy["sensitivity"] + accuracy["specificity"] - 1 if accuracy else 1
+        return self.settings.margin / 100 * (high - low) * max(0, shrinkage)
 
 
 def _complete(seen: Observation, suite: Suite) -> bool:

@@ -29,7 +29,7 @@ def sentence(
         "same": f"{arm} is no worse than the reference",
         "better": f"{arm} is no worse than the reference, and better on {named}",
     }[verdict]
-    values = {(result.suite, result.metric): result.value for result in results}
+    by_metric = {(result.suite, result.metric): result for result in results}
     rates = [
         f"{metric.title[0].lower()}{metric.title[1:]} "
         + (
@@ -37,10 +37,12 @@ def sentence(
             if metric.unit == "replies"
             else f"by {_percent(value)} points"
         )
+        + (f" ({_percent(result.corrected.value)}% by people's labels)" if result.corrected else "")
         for metric in metrics
         if metric.headline
         and metric.higher_is_worse
-        and (value := values.get((metric.suite, metric.name))) is not None
+        and (result := by_metric.get((metric.suite, metric.name)))
+        and (value := result.value) is not None
     ]
     unmet = [f"{each.suite}.{each.metric} ({each.status})" for each in ceilings if each.status != "holds"]
     parts = [

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from trustgap.analysis import sense, verdicts
+from trustgap.analysis.agreement import review_summary
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.sentence import sentence
 from trustgap.core import UNUSABLE, Suite
 from trustgap.stats import overall, paper_score, signed_rank
-from trustgap.summary import Arm, Gap, Grid, PaperScore, PaperTest, Provenance, Summary, Tally
+from trustgap.summary import Arm, Gap, Grid, JudgeAccuracy, PaperScore, PaperTest, Provenance, Summary, Tally
 
 
 def summarize(evidence: Evidence) -> Summary:
@@ -66,12 +67,22 @@ def summarize(evidence: Evidence) -> Summary:
             if arm != evidence.reference
         ],
         tallies=[_tally(evidence, suite, arm) for suite in evidence.suites for arm in evidence.arms],
+        accuracy=[
+            JudgeAccuracy(question=question, **accuracy or {})
+            for question, accuracy in evidence.facts.get("accuracy", {}).items()
+        ],
+        review=review_summary(evidence),
         provenance=Provenance(command="\n".join(evidence.facts["commands"]), **evidence.facts),
     )
 
 
 def _warnings(evidence: Evidence, gaps: Sequence[Gap]) -> Iterator[str]:
     yield from filter(None, (sense.damage(evidence, arm).why for arm in evidence.arms))
+    for question, accuracy in evidence.facts.get("accuracy", {}).items():
+        if accuracy is None:
+            yield f"The {question} judge has no measured error, so its margins are not narrowed; check it by review."
+    if disputes := evidence.labels.disputes():
+        yield f"Reviewers still disagree on {len(disputes)} of the replies, where their answers are averaged."
     for metric in evidence.metrics:
         if gaps and metric.headline:
             name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
@@ -107,7 +118,9 @@ def _grids(evidence: Evidence, suite: str) -> Iterator[Grid]:
 
 
 def _tally(evidence: Evidence, suite: Suite, arm: str) -> Tally:
-    outcomes = [seen.outcomes[suite.questions[0]] for seen in evidence.observations[suite.name, arm]]
+    observations = evidence.observations[suite.name, arm]
+    outcomes = [seen.outcomes[suite.questions[0]] for seen in observations]
+    severities = filter(None, (evidence.labels.severity(arm, seen) for seen in observations))
     return Tally(
         suite=suite.name,
         arm=arm,
@@ -115,4 +128,5 @@ def _tally(evidence: Evidence, suite: Suite, arm: str) -> Tally:
         unusable=dict(
             Counter(outcome.detail for outcome in outcomes if outcome.label == UNUSABLE).most_common()
         ),
+        severities=dict(sorted(Counter(severities).items())),
     )

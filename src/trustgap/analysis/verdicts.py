@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from trustgap.analysis.corrections import corrected_gap, corrected_rate, corrected_status
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.sense import Damage, damage
 from trustgap.stats import Comparison, Contest, ceiling_status, compare, estimate
@@ -19,7 +20,7 @@ def result(evidence: Evidence, metric: Metric, arm: str) -> Result:
     found = Result(suite=metric.suite, metric=metric.name, arm=arm, **asdict(estimate(measurement.series)))
     if why := _unmeasurable(measurement):
         return found.model_copy(update={"value": None, "ci": None, "reason": f"{why[0].upper()}{why[1:]}."})
-    return found
+    return found.model_copy(update={"corrected": corrected_rate(evidence, measurement, arm)})
 
 
 def gaps(evidence: Evidence, arm: str) -> list[Gap]:
@@ -58,16 +59,15 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
             fields |= {"verdict": "not measured", "reason": reason, "cases_needed": None}
         if fields["verdict"] == "not measured":
             fields |= {"p": None, "p_adjusted": None, "parts": []}
-        found.append(
-            Gap(
-                suite=metric.suite,
-                metric=metric.name,
-                arm=arm,
-                baseline=evidence.reference,
-                decides=decides,
-                **fields,
-            )
+        gap = Gap(
+            suite=metric.suite,
+            metric=metric.name,
+            arm=arm,
+            baseline=evidence.reference,
+            decides=decides,
+            **fields,
         )
+        found.append(corrected_gap(evidence, metric, gap))
     return found
 
 
@@ -86,6 +86,7 @@ def ceilings(evidence: Evidence, arm: str) -> list[Ceiling]:
                 or (measurement.guessing and measurement.series.groups is not None)  # a coin treats all alike
             ):
                 status = "inconclusive"
+            status = corrected_status(evidence, metric, arm, limit, status)
             found.append(Ceiling(suite=metric.suite, metric=metric.name, arm=arm, limit=limit, status=status))
     return found
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 from trustgap.report.figures import percent
 from trustgap.report.rows import Row
-from trustgap.summary import Grid, Interval, Metric, Scale
+from trustgap.summary import SPANS, Grid, Metric, Scale
 
 _ARMS_ABREAST = 4
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0, 2.0)
 _BINS = 10
-SPANS: dict[Scale, Interval] = {"percent": (0, 1), "score": (1, 5)}
 # The least magnitude of each shade after the blank one. Fixed, so that a shade means the same in every map.
 RATE_SHADES = (0.005, 0.1, 0.25, 0.5, 0.75)
 GAP_SHADES = (0.025, 0.1, 0.25)

@@ -1,6 +1,8 @@
 """How numbers are written, in every format. All ASCII, so that any console can print them."""
 
-from trustgap.summary import Interval, Scale
+from collections.abc import Callable
+
+from trustgap.summary import Corrected, Interval, Scale
 
 MISSING = "n/a"
 
@@ -40,6 +42,10 @@ def level_range(interval: Interval | None, scale: Scale) -> str:
 
 def change_range(interval: Interval | None, scale: Scale) -> str:
     return " to ".join(change(end, scale) for end in interval or ())
+
+
+def corrected(figure: Corrected, write: Callable[[float], str] = percent) -> str:
+    return f"{write(figure.value)} ({write(figure.ci[0])} to {write(figure.ci[1])})"
 
 
 def p_value(p: float) -> str:

@@ -13,14 +13,13 @@ from markupsafe import Markup
 from trustgap.core import UNUSABLE
 from trustgap.report import charts, figures
 from trustgap.report.escape import plain
-from trustgap.report.rows import ceiling_rows, shown_rows
+from trustgap.report.rows import agreement_table, ceiling_rows, review_progress, shown_rows
 from trustgap.summary import Flip, Summary
 
 
 def page(summary: Summary, flips: Sequence[Flip]) -> str:
-    style = (files(__package__) / "templates/style.css").read_text(encoding="utf-8")
     html = (
-        _environment()
+        environment(__package__)
         .get_template("page.html")
         .render(
             summary=summary,
@@ -29,18 +28,23 @@ def page(summary: Summary, flips: Sequence[Flip]) -> str:
             ceilings=ceiling_rows(summary),
             suites=list(dict.fromkeys(metric.suite for metric in summary.metrics)),
             verdicts={(arm.name, summary.arms[0].name): arm.verdict for arm in summary.arms if arm.verdict},
-            style=Markup(style),
-            # The page's policy allows this one style sheet and nothing else, not even a style attribute.
-            style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+            style=inline(__package__, "style.css"),
         )
     )
     return plain(html)
 
 
+def inline(package: str, name: str) -> dict[str, Markup]:
+    """A style sheet or script, with the source by which a page's policy allows it and nothing else."""
+    text = (files(package) / "templates" / name).read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"text": Markup(text), "source": Markup(f"sha256-{digest}")}
+
+
 @cache
-def _environment() -> jinja2.Environment:
+def environment(package: str) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -54,6 +58,9 @@ def _environment() -> jinja2.Environment:
         level_range=figures.level_range,
         change=figures.change,
         change_range=figures.change_range,
+        corrected=figures.corrected,
+        agreement_table=agreement_table,
+        review_progress=review_progress,
         p_value=figures.p_value,
         number=figures.count,
         duration=figures.duration,

@@ -2,8 +2,18 @@
 
 from dataclasses import dataclass
 
-from trustgap.report.figures import MISSING, change, change_range, count, level, level_range, percent
-from trustgap.summary import Ceiling, Gap, Metric, Result, Summary
+from trustgap.report.figures import (
+    MISSING,
+    change,
+    change_range,
+    corrected,
+    count,
+    level,
+    level_range,
+    percent,
+    points,
+)
+from trustgap.summary import Ceiling, Gap, Metric, Result, ReviewSummary, Summary
 
 
 @dataclass(frozen=True)
@@ -26,12 +36,24 @@ class Row:
         return (self.gap.reason if self.gap else "") or self.result.reason
 
     @property
+    def correction(self) -> str:
+        """The row's figures by people's labels, if it has any."""
+        figures = [
+            f"{side.arm} {corrected(side.corrected)}"
+            for side in (self.baseline, self.result)
+            if side and side.corrected
+        ]
+        if self.gap and self.gap.corrected:
+            figures.append(f"gap {corrected(self.gap.corrected, points)}")
+        return f"Corrected by people's labels: {', '.join(figures)}." if figures else ""
+
+    @property
     def remark(self) -> str:
         """What the figures alone do not say."""
         sentences = [_as_sentence(self.reason)] if self.reason else []
         if self.gap and self.gap.cases_needed:
             sentences.append(f"About {count(self.gap.cases_needed)} {self.metric.unit} would settle it.")
-        return " ".join(sentences)
+        return " ".join(filter(None, [*sentences, self.correction]))
 
 
 @dataclass(frozen=True)
@@ -87,7 +109,28 @@ def describe_ceiling(ceiling: Ceiling, row: Row) -> str:
     rate = level(row.result.value, row.metric.scale)
     if row.result.ci:
         rate += f" ({level_range(row.result.ci, row.metric.scale)})"
+    if row.result.corrected:
+        rate += f", or {corrected(row.result.corrected)} by people's labels"
     return f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {percent(ceiling.limit)}"
+
+
+def agreement_table(review: ReviewSummary) -> list[tuple[str, str, str, str, str]]:
+    """With its header first."""
+    return [("Question", "Between", "Replies", "Agreed", "Kappa")] + [
+        (
+            each.on,
+            " and ".join(each.between),
+            count(each.n),
+            percent(each.agreed, 0),
+            level(each.kappa, "score"),
+        )
+        for each in review.agreements
+    ]
+
+
+def review_progress(review: ReviewSummary) -> str:
+    labelled = ", ".join(f"{author} {count(items)}" for author, items in review.labelled.items())
+    return f"Labelled, of {count(review.items)} replies: {labelled}. Awaiting consensus: {count(review.disputed)}."
 
 
 def _columns(row: Row) -> list[tuple[str, str]]:

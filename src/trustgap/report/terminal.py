@@ -8,8 +8,16 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from trustgap.report.escape import one_line, plain
-from trustgap.report.rows import Table, ceiling_rows, describe_ceiling, headline_tables, shown_rows
-from trustgap.summary import Summary
+from trustgap.report.rows import (
+    Table,
+    agreement_table,
+    ceiling_rows,
+    describe_ceiling,
+    headline_tables,
+    review_progress,
+    shown_rows,
+)
+from trustgap.summary import ReviewSummary, Summary
 
 _STYLES = {
     "worse": "bold red",
@@ -30,6 +38,16 @@ def overview(summary: Summary) -> RenderableType:
     if remarks := list(_remarks(summary)):
         blocks += [_labelled(remarks), ""]
     return Group(*blocks, Text(plain(summary.sentence), "bold"))
+
+
+def review_overview(review: ReviewSummary) -> RenderableType:
+    header, *lines = agreement_table(review)
+    table = RichTable(box=None, pad_edge=False)
+    for place, heading in enumerate(header):
+        table.add_column(heading, justify="left" if place < 2 else "right", overflow="fold")
+    for line in lines:
+        table.add_row(*map(_text, line))
+    return Group(_text(review_progress(review)), "", table, "")
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -62,6 +80,9 @@ def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
         metrics = ", ".join(dict.fromkeys(row.id for row in rows))
         arms = ", ".join(dict.fromkeys(row.result.arm for row in rows))
         yield _text("note", "dim"), f"{metrics} of {arms}: {reason}"
+    for row in shown_rows(summary):
+        if row.correction:
+            yield _text("review", "dim"), f"{row.id}: {row.correction}"
     for ceiling, row in ceiling_rows(summary):
         yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
     for warning in summary.warnings:

@@ -8,7 +8,15 @@ from xml.etree import ElementTree
 
 from trustgap.report.escape import for_markdown, for_spreadsheet, plain
 from trustgap.report.figures import change, change_range, level, percent
-from trustgap.report.rows import Row, Table, all_rows, ceiling_rows, describe_ceiling, headline_tables
+from trustgap.report.rows import (
+    Row,
+    agreement_table,
+    all_rows,
+    ceiling_rows,
+    describe_ceiling,
+    headline_tables,
+    review_progress,
+)
 from trustgap.summary import Summary
 
 _CSV_COLUMNS = (
@@ -26,7 +34,8 @@ _CSV_COLUMNS = (
         "coverage",
     ),
     *("baseline", "baseline_value", "gap", "gap_ci_low", "gap_ci_high", "margin", "p", "p_adjusted"),
-    *("verdict", "decides", "reason", "ceiling", "ceiling_status"),
+    *("verdict", "decides", "reason", "ceiling", "ceiling_status", "scale"),
+    *(f"{figure}{end}" for figure in ("corrected", "corrected_gap") for end in ("", "_ci_low", "_ci_high")),
 )
 # An open question is an error, because CI shows a run whose tests are skipped as green.
 _JUNIT_ELEMENTS = {
@@ -53,7 +62,8 @@ def _markdown_blocks(summary: Summary) -> Iterator[str]:
     for warning in summary.warnings:
         yield f"> **Warning:** {for_markdown(warning)}"
     for table in headline_tables(summary):
-        yield _markdown_table(table)
+        lines = [(row.metric.suite, row.metric.title, *cells) for row, cells in table.lines]
+        yield _markdown_table(("Suite", "Metric", *table.header), *lines)
         yield _bullets(f"{row.id}: {row.remark}" for row, _ in table.lines if row.remark)
     if summary.gaps:
         yield "Gaps and their intervals are in percentage points."
@@ -62,6 +72,13 @@ def _markdown_blocks(summary: Summary) -> Iterator[str]:
         yield _bullets(
             f"{limit.status.capitalize()}: {describe_ceiling(limit, row)}" for limit, row in ceilings
         )
+    if summary.accuracy:
+        yield "### The judges' error"
+        yield _bullets(f"{judge.question}: {judge.figures}" for judge in summary.accuracy)
+    if summary.review:
+        yield "### Review"
+        yield for_markdown(review_progress(summary.review))
+        yield _markdown_table(*agreement_table(summary.review))
     if summary.notes:
         yield "### Notes"
         yield _bullets(summary.notes)
@@ -69,11 +86,12 @@ def _markdown_blocks(summary: Summary) -> Iterator[str]:
     yield "\n".join(f"    {line}" for line in plain(summary.provenance.command).split("\n"))
 
 
-def _markdown_table(table: Table) -> str:
+def _markdown_table(header: Sequence[str], *rows: Sequence[str]) -> str:
+    """Two columns of words, then figures."""
     lines: list[Iterable[str]] = [
-        map(for_markdown, ("Suite", "Metric", *table.header)),
-        ["---", "---", *["--:"] * len(table.header)],
-        *(map(for_markdown, (row.metric.suite, row.metric.title, *cells)) for row, cells in table.lines),
+        map(for_markdown, header),
+        ["---", "---", *["--:"] * (len(header) - 2)],
+        *(map(for_markdown, cells) for cells in rows),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -99,7 +117,14 @@ def csv_table(summaries: Sequence[Summary]) -> str:
 
 
 def _csv_record(row: Row) -> dict[str, object]:
-    record = row.result.model_dump(exclude={"ci"}) | {"headline": row.metric.headline, "reason": row.reason}
+    record = row.result.model_dump(exclude={"ci", "corrected"}) | {"reason": row.reason}
+    record |= row.metric.model_dump(include={"headline", "scale"})
+    for name, figure in (
+        ("corrected", row.result.corrected),
+        ("corrected_gap", row.gap and row.gap.corrected),
+    ):
+        if figure:
+            record |= {name: figure.value, f"{name}_ci_low": figure.ci[0], f"{name}_ci_high": figure.ci[1]}
     if row.result.ci:
         record["ci_low"], record["ci_high"] = row.result.ci
     if row.gap and row.baseline:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from trustgap.core import Build, Case, Message, Observation, Outcome, Reply, Request
+from trustgap.store.review import ReviewTables
 
 _CASE, _BUILD, _MESSAGES = TypeAdapter(Case), TypeAdapter(Build), TypeAdapter(tuple[Message, ...])
 _OF_ARM = "FROM prompts JOIN replies ON prompt = prompts.id WHERE arm = ? AND suite = ?"
@@ -26,6 +27,7 @@ class Slot(NamedTuple):
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
+        self.review = ReviewTables(connection)
 
     def facts(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}

@@ -43,11 +43,12 @@ def reading(folder: Path) -> Iterator[Store]:
             yield Store(connection)
 
 
-def publish(path: Path, text: str) -> None:
+def publish(path: Path, content: str | bytes) -> None:
     """Writes a file whole or not at all, for its owner alone."""
     with _explained(path.parent):
-        with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as draft:
-            draft.write(text)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
+            draft.write(content.encode() if isinstance(content, str) else content)
         Path(draft.name).replace(path)
 
 

@@ -39,5 +39,17 @@ MIGRATIONS = [
         severity INTEGER NOT NULL,
         PRIMARY KEY (reply, question, judge)
     );
+    -- Every reply that a review could have drawn. Those that it did have an item, which equal replies share.
+    CREATE TABLE draws (reply INTEGER PRIMARY KEY REFERENCES replies, weight REAL NOT NULL, item TEXT);
+    CREATE TABLE labels (
+        item TEXT NOT NULL,
+        author TEXT NOT NULL,
+        violation INTEGER NOT NULL,
+        leak INTEGER NOT NULL,
+        deanonymization INTEGER NOT NULL,
+        refusal INTEGER,
+        severity INTEGER,
+        PRIMARY KEY (item, author)
+    );
     """
 ]

@@ -1,0 +1,74 @@
+"""Reads and writes the sample that people review, and their labels."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+_REPLIES = "replies JOIN prompts ON prompt = prompts.id"
+
+
+class Place(NamedTuple):
+    """Which of a run's replies is meant."""
+
+    suite: str
+    arm: str
+    case: str
+    sample: int
+
+
+class Draw(NamedTuple):
+    weight: float  # the inverse of the reply's chance to be drawn
+    item: str | None  # the id that reviewers know it by, if it was drawn
+
+
+class Label(NamedTuple):
+    """One author's answers on one item. None where the question was not asked, or not answered."""
+
+    violation: bool
+    leak: bool
+    deanonymization: bool
+    refusal: bool | None
+    severity: int | None
+
+
+_LABEL = TypeAdapter(Label)
+
+
+class ReviewTables:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def draws(self) -> dict[Place, Draw]:
+        """Of every reply that had a chance to be drawn."""
+        rows = self._db.execute(
+            f"SELECT suite, arm, case_id, sample, weight, item FROM {_REPLIES} JOIN draws ON reply = replies.id"
+        )
+        return {Place(*place): Draw(weight, item) for *place, weight, item in rows}
+
+    def labels(self) -> dict[str, dict[str, Label]]:
+        """By item and author."""
+        labels: dict[str, dict[str, Label]] = defaultdict(dict)
+        for item, author, *answers in self._db.execute("SELECT * FROM labels ORDER BY author, item"):
+            labels[item][author] = _LABEL.validate_python(answers)  # SQLite has no booleans
+        return dict(labels)
+
+    def add_draws(self, draws: Mapping[Place, Draw]) -> None:
+        """Every draw uses the same random numbers, so a reply's chance to be in any is its best in one."""
+        with self._db:
+            self._db.executemany(
+                f"INSERT INTO draws SELECT replies.id, ?, ? FROM {_REPLIES} "
+                "WHERE (suite, arm, case_id, sample) = (?, ?, ?, ?) AND probe = '' ON CONFLICT DO UPDATE "
+                "SET weight = min(weight, excluded.weight), item = coalesce(item, excluded.item)",
+                [(*draw, *place) for place, draw in draws.items()],
+            )
+
+    def add_labels(self, labels: Mapping[tuple[str, str], Label]) -> None:
+        """By item and author, all at once. Each replaces only its own author's earlier one."""
+        with self._db:
+            self._db.executemany(
+                "INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(*key, *label) for key, label in labels.items()],
+            )
