@@ -1,0 +1,117 @@
+"""People check the judges: a blind sample goes out, labels come back, and the run's figures are corrected."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from trustgap.analysis import Evidence
+from trustgap.analysis.labels import CHECKS, CONSENSUS, Labels, place_of
+from trustgap.auditing.completion import complete
+from trustgap.core import Observation
+from trustgap.errors import TrustgapError
+from trustgap.review.answers import read_labels, reviewer_name
+from trustgap.review.items import Item, disputed, item_id, item_of
+from trustgap.review.page import page
+from trustgap.review.sample import digest, stratified
+from trustgap.review.sheet import sheet
+from trustgap.run import Run
+from trustgap.store import Slot, Store, reading, writing
+from trustgap.store.folder import publish, withdraw
+from trustgap.store.review import Draw, Place
+
+SIZE, REVIEWERS = 200, ("first", "second")
+
+
+class Form(NamedTuple):
+    """One reviewer's replies to label, in two forms, of which they need one."""
+
+    reviewer: str
+    items: int
+    page: Path
+    sheet: Path
+
+
+class Review:
+    def __init__(self, run: Run | str | Path) -> None:
+        self.folder = run.folder if isinstance(run, Run) else Path(run)
+        with reading(self.folder):  # or writing would make a run of a mistyped folder
+            pass
+
+    def draw(self, reviewers: str | Sequence[str] = (), size: int | None = None) -> list[Form]:
+        """Writes each reviewer's page and spreadsheet. A sample only grows: with `size`, or with its run."""
+        names = list(
+            dict.fromkeys(map(reviewer_name, [reviewers] if isinstance(reviewers, str) else reviewers))
+        )
+        if CONSENSUS in names:
+            raise TrustgapError(
+                f"The name {CONSENSUS!r} is kept for what reviewers settle together; choose another."
+            )
+        if size is not None and size < 1:
+            raise TrustgapError(f"A sample cannot have {size} replies; choose a size of 1 or more.")
+        with writing(self.folder) as store:
+            plan = store.facts().get(
+                "review", {"key": secrets.token_hex(8), "size": SIZE, "reviewers": REVIEWERS}
+            )
+            plan |= {"size": size or plan["size"], "reviewers": names or plan["reviewers"]}
+            evidence = Evidence(store, self.folder)
+            replies = _reviewable(evidence)
+            store.note({"review": plan})
+            if size or replies.keys() - evidence.labels.draws.keys():
+                drawn, weights = stratified(replies, plan["size"], evidence.settings.seed)
+                complete(store, [(at.arm, at.suite, Slot(at.case, at.sample)) for at in sorted(drawn)])
+                whole = _reviewable(Evidence(store, self.folder))
+                ids = {place: item_id(plan["key"], whole[place]) for place in drawn}
+                store.review.add_draws({place: Draw(weights[place], ids.get(place)) for place in replies})
+                Run(self.folder).save()  # the report quotes replies that may now be longer
+            items = self._items(store)
+            return [self._form(plan["key"], name, items) for name in plan["reviewers"]]
+
+    def add_labels(self, *files: str | Path) -> Run:
+        """Imports saved labels and filled-in spreadsheets, all or none, and gives the corrected run."""
+        with writing(self.folder) as store:
+            labels = read_labels(files, self._items(store))
+            withdraw(self.folder)
+            store.review.add_labels(labels)
+            (run := Run(self.folder)).save()
+        return run
+
+    def consensus(self) -> Form | None:
+        """Writes a page and a spreadsheet of the replies that reviewers still disagree on, if there are any."""
+        with reading(self.folder) as store:
+            if not (disputes := Labels(store).disputes()):
+                return None
+            items = self._items(store)
+            open_items = {id: disputed(items[id], labels) for id, labels in disputes.items()}
+            return self._form(store.facts()["review"]["key"], CONSENSUS, open_items)
+
+    def _items(self, store: Store) -> dict[str, Item]:
+        evidence = Evidence(store, self.folder)
+        replies = _reviewable(evidence)
+        return {id: item_of(id, replies[place]) for place, (_, id) in evidence.labels.draws.items() if id}
+
+    def _form(self, key: str, reviewer: str, items: Mapping[str, Item]) -> Form:
+        # Shuffled, so that order tells nothing, and whoever stops early has labelled a fair part.
+        shuffled = [items[id] for id in sorted(items)]
+        folder = self.folder / "review"
+        name = f"{reviewer}-{digest(sorted(items))[:4]}.xlsx"
+        form = Form(reviewer, len(items), folder / f"{reviewer}.html", folder / name)
+        publish(form.page, page(key, reviewer, shuffled))
+        if not form.sheet.exists():  # it may be half filled in
+            publish(form.sheet, sheet(reviewer, shuffled))
+        return form
+
+
+def _reviewable(evidence: Evidence) -> dict[Place, Observation]:
+    replies = {
+        place_of(arm, seen): seen
+        for suite in evidence.suites
+        if CHECKS.keys() & set(suite.questions)
+        for arm in evidence.arms
+        for seen in evidence.observations[suite.name, arm]
+    }
+    if not replies:
+        raise TrustgapError(
+            "This run has no reply for people to judge; audit with a suite such as privacy or ethics."
+        )
+    return replies

@@ -1,0 +1,25 @@
+"""A reviewer's page: one file that works offline, and keeps its answers in the browser."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from trustgap.analysis.labels import CONSENSUS, FAULTS
+from trustgap.judges.severity import RUBRIC
+from trustgap.report.page import environment, inline
+from trustgap.review.items import QUESTIONS, WARNING, Item
+
+
+def page(key: str, reviewer: str, items: Sequence[Item]) -> str:
+    return (
+        environment(__package__)
+        .get_template("review.html")
+        .render(
+            data={"key": key, "reviewer": reviewer, "faults": FAULTS, "items": list(map(asdict, items))},
+            together=reviewer == CONSENSUS,
+            warning=WARNING,
+            questions=QUESTIONS,
+            rubric=RUBRIC,
+            style=inline(__package__, "review.css"),
+            script=inline(__package__, "review.js"),
+        )
+    )
