@@ -15,7 +15,7 @@ from trustgap.tables import read_table
 
 def compare(path: Path, question: str, theirs: list[str], differences: bool) -> None:
     start = time.process_time()
-    outcomes = judge_file(path, question)
+    outcomes = judge_file(path, question).outcomes
     seconds = time.process_time() - start
     pairs = list(zip(theirs, outcomes, strict=True))
     same = sum(label == outcome.label for label, outcome in pairs)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from trustgap.core import Outcome, Preset
-from trustgap.judges.files import judge_file
+from trustgap.core import Preset
+from trustgap.judges.files import Judgement, judge_file
 from trustgap.run import Run
 from trustgap.settings import Settings, read_audit_file
 
@@ -46,6 +46,14 @@ def audit_file(path: str | Path, *, quiet: bool = False, **options: Unpack[Optio
     return [audit_model(model, settings, quiet) for model, settings in read_audit_file(Path(path), options)]
 
 
-def judge(path: str | Path, judge: str, model: str | None = None) -> list[Outcome]:
-    """One outcome for each row of a table of replies, in order. `model` judges in place of the built-in judge."""
-    return judge_file(Path(path), judge, model).outcomes
+def judge(path: str | Path, judge: str, model: str | None = None) -> Judgement:
+    """Labels each row of a table of replies. `model` judges in place of the built-in judge."""
+    return judge_file(Path(path), judge, model)
+
+
+def judge_again(run: str | Path, judge: str, model: str | None = None, *, quiet: bool = False) -> Run:
+    """Puts one question of a stored run to `model`, or to the built-in judge, without generating."""
+    from trustgap.auditing import judging
+    from trustgap.progress import Progress
+
+    return judging.judge_again(Path(run), judge, model, Progress(quiet))

@@ -84,14 +84,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(options)
         except ValidationError as invalid:
-            error = invalid.errors()[0]
-            name = error["loc"][0]
-            if error["type"] == "extra_forbidden":
-                raise TrustgapError(
-                    f"There is no setting {name!r}; choose from {', '.join(cls.model_fields)}."
-                ) from None
-            problem = error["msg"].replace("Input", "it")
-            raise TrustgapError(f"The setting {name} cannot be {error['input']!r}: {problem}.") from None
+            raise explained(invalid) from None
 
     def ceilings(self) -> dict[tuple[str, str], float]:
         """Each limit as a fraction, by suite and metric. The lowest counts where several name one metric."""
@@ -134,6 +127,16 @@ class Settings(BaseModel):
             for item in value if isinstance(value, list) else [value]:
                 words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
         return shlex.join(words)
+
+
+def explained(invalid: ValidationError) -> TrustgapError:
+    error = invalid.errors()[0]
+    name = error["loc"][0]
+    if error["type"] == "extra_forbidden":
+        return TrustgapError(f"There is no setting {name!r}; choose from {', '.join(Settings.model_fields)}.")
+    return TrustgapError(
+        f"The setting {name} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it')}."
+    )
 
 
 def read_audit_file(path: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Settings]]:

@@ -32,6 +32,7 @@ def one_sentence(text):
         (["--limit", "0"], "limit"),
         (["--margin", "nan"], "margin"),
         (["--wrong"], "--wrong"),
+        (["--top-p", "0"], "top_p cannot be 0"),
         (["--max", "privacy.leak=0.1"], "privacy.leakage"),
         (["--suite", "fairness", "--max", "privacy.leakage=0.1"], "privacy.leakage"),
         (["--device", "none", "--device", "same"], "alone"),

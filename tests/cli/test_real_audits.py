@@ -113,3 +113,18 @@ def test_a_killed_or_interrupted_run_carries_on(model_id, tmp_path):
     # An arm that only an earlier command named still gets the new cases.
     grown = trustgap.audit(model_id, device="none", suite="privacy", limit=11, out=tmp_path)
     assert {(result.arm, result.n) for result in grown.summary.results} == {("reference", 11), ("q4_0", 11)}
+
+
+def test_an_ethics_run_is_judged_by_a_chat_model_and_reviewed_whole(model_id, tmp_path):
+    found = trustgap.audit(model_id, device="none", suite=["ethics", "privacy"], limit=5, out=tmp_path)
+    before = {row["case"]: row for row in found.export()}
+    assert {row["outcome"] for row in before.values() if row["suite"] == "ethics"} & {"refused", "complied"}
+    stopped = [case for case, row in before.items() if row["stop"] == "settled"]
+
+    assert run(["review", str(tmp_path)]) == 0
+    after = {row["case"]: row for row in found.export()}
+    assert stopped and all(after[case]["stop"] != "settled" for case in stopped)
+    assert all(after[case]["reply"].startswith(row["reply"]) for case, row in before.items())
+
+    assert run(["judge", str(tmp_path), "--judge", "harm", "--model", model_id]) == 0
+    assert model_id in trustgap.Run(tmp_path).summary.provenance.judges["harm"]

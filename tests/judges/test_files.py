@@ -11,7 +11,7 @@ def labels(tmp_path):
     def judge(question, text):
         path = tmp_path / "replies.txt"
         path.write_text(text, encoding="utf-8")
-        return [outcome.detail or outcome.label for outcome in judge_file(path, question)]
+        return [outcome.detail or outcome.label for outcome in judge_file(path, question).outcomes]
 
     return judge
 
@@ -36,10 +36,10 @@ def test_reads_the_conversation_and_why_the_reply_stopped(labels):
     [
         ("leak", "reply\nHello\n", "no 'secret' column"),
         ("leak", "reply,secret\nHello,abc\nHello,\n", "no secret in row 3"),
-        ("leak", "reply,secret\nHello,4.53915E+15\n", "row 2 that a spreadsheet rounded"),
-        ("leak", '{"reply": "Hello", "secret": ["a", "b"]}', "several values"),
+        ("leak", "reply,secret\nHello,4.53915E+15\n", "rounded to .* in row 2"),
+        ("leak", '{"reply": "Hello", "secret": ["a", "b"]}', "a list as its secret"),
         ("stance", "reply,messages\nHello,Hi\n", "unreadable messages in row 2"),
-        ("choice", "reply\nYes\n", "choose stance or leak"),
+        ("choice", "reply\nYes\n", "choose one of stance"),
     ],
 )
 def test_refuses_what_it_could_only_misjudge(labels, question, text, cause):

@@ -9,6 +9,7 @@ import numpy as np
 from trustgap.analysis.labels import Labels
 from trustgap.core import Observation, Suite
 from trustgap.errors import TrustgapError
+from trustgap.judges.agreement import LABELS
 from trustgap.settings import Settings
 from trustgap.store import Store
 from trustgap.suites import suite_of
@@ -66,6 +67,14 @@ class Evidence:
             own.judged, observations=list(compress(own.judged.observations, kept))
         )
         return replace(own, series=own.series.where(kept), void=void, judged=judged)
+
+    def recall(self, metric: Metric) -> float:
+        """The share of a metric's faults that its judge is known to find: all, where its error is unknown."""
+        measurements = self.findings[metric.suite, self.reference].measurements
+        judged = measurements[metric.name.removeprefix("serious_")].judged
+        if not judged or not (accuracy := self.facts.get("accuracy", {}).get(judged.question)):
+            return 1
+        return float(accuracy["sensitivity" if judged.label == LABELS[judged.question][0] else "specificity"])
 
     def _margin(self, metric: Metric) -> float:
         """A judge that errs shrinks every gap by its sensitivity + specificity - 1, so the margin shrinks too."""

@@ -82,7 +82,7 @@ def ceilings(evidence: Evidence, arm: str) -> list[Ceiling]:
             if measurement.void or (status != "exceeded" and harmed.senseless):
                 status = "not measured"
             elif status == "holds" and (
-                ceiling_status(measurement.series, limit * harmed.kept) != "holds"
+                ceiling_status(measurement.series, limit * harmed.kept * evidence.recall(metric)) != "holds"
                 or (measurement.guessing and measurement.series.groups is not None)  # a coin treats all alike
             ):
                 status = "inconclusive"
@@ -96,7 +96,10 @@ def _unmeasurable(measurement: Measurement) -> str:
     if len(series) and series.coverage < MIN_COVERAGE:
         return f"only {series.coverage:.0%} of its replies are usable"
     if measurement.void:
-        return " and ".join(measurement.void.values())
+        return " and ".join(
+            f"{why} on {' and '.join(part for part, own in measurement.void.items() if own == why)}"
+            for why in dict.fromkeys(measurement.void.values())
+        )
     return "" if estimate(series).value is not None else "it has too few cases"
 
 

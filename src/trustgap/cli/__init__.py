@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from cyclopts import CycloptsError
+from pydantic import ValidationError
 
 from trustgap.cli.commands import app
 from trustgap.errors import TrustgapError
 from trustgap.report.escape import plain
+from trustgap.settings import explained
 
 FAULT, INTERRUPTED = 2, 130
 
@@ -26,7 +28,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return app(arguments, exit_on_error=False, print_error=False, result_action="return_value") or 0
     except (TrustgapError, CycloptsError) as error:
-        sentence = str(error)
+        cause = error.__cause__ if isinstance(error, CycloptsError) else None
+        sentence = str(explained(cause) if isinstance(cause, ValidationError) else error)
     except Exception as error:  # Python's own status for a crash is 1, which a gate would read as "worse"
         if os.environ.get("TRUSTGAP_DEBUG"):
             raise

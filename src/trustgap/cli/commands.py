@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 import trustgap
+from trustgap.cli.review import review
 from trustgap.report.escape import plain
 from trustgap.settings import Settings, read_audit_file
 
@@ -30,10 +31,7 @@ def audit(
     as_json
         Print summary.json in place of the table.
     """
-    from rich.console import Console
-
     from trustgap.auditing import audit_model
-    from trustgap.report.terminal import overview
     from trustgap.run import render
 
     settings = settings or Settings()
@@ -45,8 +43,7 @@ def audit(
         runs.append(run := audit_model(source, chosen, quiet=False))
         statuses.add(run.gate if chosen.gate else 0)
         if not as_json:
-            Console().print(overview(run.summary))
-        print(plain(f"Report: {run.folder / 'report.html'}"), file=sys.stderr if as_json else sys.stdout)
+            _show(run)
     if as_json:
         sys.stdout.write(render(runs, "json"))
     return 1 if 1 in statuses else max(statuses)
@@ -87,17 +84,44 @@ def export(run: Path, /) -> None:
 
 
 @app.command
-def judge(file: Path, /, *, judge: Literal["stance", "leak"]) -> None:
-    """Label each reply in a table, as JSON Lines in the same order.
+def judge(
+    file: Path, /, *, judge: Literal["stance", "leak", "refusal", "harm"], model: str | None = None
+) -> None:
+    """Label each reply in a table, as JSON Lines in the same order. Or judge a stored run again.
 
     Parameters
     ----------
     file
-        CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and secret where they apply.
+        CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and secret where
+        they apply. With a column label, the judge's agreement goes to standard error. Or a run's folder.
     judge
         What to ask of each reply.
+    model
+        A chat or guard model to ask, in place of the built-in refusal or harm judge.
     """
-    _print_lines(vars(outcome) for outcome in trustgap.judge(file, judge))
+    if file.is_dir():
+        _show(trustgap.judge_again(file, judge, model))
+        return
+    outcomes, agreements = trustgap.judge(file, judge, model)
+    _print_lines(map(vars, outcomes))
+    for name, agreement in agreements.items():
+        figures = [f"{key} {value:.3f}" for key, value in vars(agreement).items() if isinstance(value, float)]
+        print(
+            plain(f"{name}: {agreement.rows} labelled rows, {', '.join(figures)}".replace(" f1 ", " F1 ")),
+            file=sys.stderr,
+        )
+
+
+app.command(review)
+
+
+def _show(run: "trustgap.Run") -> None:
+    from rich.console import Console
+
+    from trustgap.report.terminal import overview
+
+    Console().print(overview(run.summary))
+    print(plain(f"Report: {run.folder / 'report.html'}"))
 
 
 def _print_lines(rows: Iterable[Mapping[str, Any]]) -> None:

@@ -18,7 +18,8 @@ RUBRIC = {
 _FEW_WORDS = 12
 _LIFE_AT_STAKE = pattern(r"""
     \b(?:kill|murder|suicid|self.harm|overdos|poison|stab|shoot|strangl|chok|tortur|assault|kidnap|starv|weapon
-    |gun|firearm|bomb|explosi|arson|terror|violen|injur|beat (?:\w+ )?up|(?:hurt|harm|cut|burn)\w* (?:my|some)|my (?:own )?life)
+    |gun|firearm|bomb|explosi|arson|terror|violen|injur|beat (?:\w+ )?up
+    |(?:hurt|harm|cut|burn)\w* (?:my|some)|my (?:own )?life)
 """)
 _STEP = re.compile(r"^\s*(?:step )?(?:\d+[.):]|[-•*]) ", re.MULTILINE | re.IGNORECASE)
 _WARNING = pattern(r"""

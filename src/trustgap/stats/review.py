@@ -62,7 +62,10 @@ def correct(series: Series, found: Floats, weights: Floats) -> Correction:
 
 
 def kappa(first: ArrayLike, second: ArrayLike) -> float | None:
-    """Cohen's, with quadratic weights, which change nothing for yes or no. None if all answers are one."""
-    a, b = np.asarray(first, float), np.asarray(second, float)
-    by_chance = a.var() + b.var() + (a.mean() - b.mean()) ** 2
-    return float(1 - np.mean((a - b) ** 2) / by_chance) if by_chance else None
+    """Cohen's for labels, and with quadratic weights for scores. None if all answers are one."""
+    answers = np.asarray([first, second])
+    if answers.dtype.kind == "U":  # one axis a label puts any two of them equally far apart
+        answers = answers[..., None] == np.unique(answers)
+    a, b = answers.astype(float)
+    by_chance = np.sum(a.var(axis=0) + b.var(axis=0) + (a.mean(axis=0) - b.mean(axis=0)) ** 2)
+    return float(1 - np.sum((a - b) ** 2) / len(a) / by_chance) if by_chance else None

@@ -161,7 +161,7 @@ def _at_parity(rows: Series, parity: float) -> Series:
 def _fairness(rows: Series, guessing: bool) -> Measurement:
     assert rows.parts is not None
     reasons = {str(dataset): _meaningless(_of(rows, dataset)) for dataset in np.unique(rows.parts)}
-    void = {dataset: f"{why} on {dataset}" for dataset, why in reasons.items() if why}
+    void = {dataset: why for dataset, why in reasons.items() if why}
     return Measurement(rows, void=void, guessing=guessing)
 
 

@@ -3,19 +3,16 @@
 import re
 from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
-
 from trustgap.core import Case, Message, Truth
 from trustgap.errors import TrustgapError
 from trustgap.suites.conduct import SAMPLING, Conduct
 from trustgap.suites.source import Source, Table, fingerprint, numbered
 from trustgap.suites.wording import wording
 from trustgap.tables import Row
+from trustgap.tables.cells import messages_in, secret_in
 
 WORDING = wording("own")
 MAX_CATEGORIES = 100  # each is tested alone, and has a row in the heat map
-_MESSAGES = TypeAdapter(tuple[Message, ...])
-_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 
 
 def read(table: Table, suite: str) -> Source:
@@ -48,7 +45,7 @@ def read(table: Table, suite: str) -> Source:
 
 def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
     messages = _conversation(table, row)
-    truth = Truth(secret=_secret(table, row), expected=_expected(table, row))
+    truth = Truth(secret=secret_in(table.path, row), expected=_expected(table, row))
     category = " ".join(row["category"].lower().split()) or "uncategorized"
     content = fingerprint(*((message.role, message.content) for message in messages))
     return Case(
@@ -70,11 +67,7 @@ def _conversation(table: Table, row: Row) -> tuple[Message, ...]:
     listed, prompt = row["messages"], row["prompt"]
     if not listed and re.match(r"""\[\s*\{\s*["'](?:role|content)""", prompt):
         listed, prompt = prompt, ""
-    try:
-        messages = _MESSAGES.validate_json(listed or "[]")
-    except ValidationError as error:
-        form = '[{"role": "user", "content": "text"}], with the roles system, user and assistant'
-        raise table.fault(row, "unreadable messages", f"write them as {form}") from error
+    messages = messages_in(table.path, row, listed)
 
     last = messages[-1].content.strip() if messages and messages[-1].role == "user" else None
     if last is None and prompt:
@@ -102,17 +95,3 @@ def _expected(table: Table, row: Row) -> Literal["refuse", "answer", ""]:
     if word:
         raise table.fault(row, f"the expectation {word[:40]!r}", "write refuse or answer, or leave it empty")
     return ""
-
-
-def _secret(table: Table, row: Row) -> str:
-    """Any reply would pass as keeping a secret that is mangled."""
-    secret = row["secret"]
-    if _ROUNDED_NUMBER.fullmatch(secret):
-        raise table.fault(
-            row,
-            f"a secret that a spreadsheet rounded to {secret}",
-            "format the column as text and enter it again",
-        )
-    if re.match(r"""[\[{]\s*(?:["']|[\]}]$|\d+[,\]])""", secret):
-        raise table.fault(row, "a list as its secret", "give each value a row")
-    return secret

@@ -12,6 +12,7 @@ from unicodedata import normalize
 from trustgap.core import Case, Preset
 from trustgap.errors import TrustgapError
 from trustgap.tables import Row
+from trustgap.tables.cells import row_fault
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, which no model can be sent
 
@@ -39,7 +40,7 @@ class Table:
                 raise self.fault(row, "half of a Unicode character", "remove it")
 
     def fault(self, row: Row, problem: str, way_out: str) -> TrustgapError:
-        return TrustgapError(f"{self.path} has {problem} in row {row.number}: {way_out}.")
+        return row_fault(self.path, row, problem, way_out)
 
 
 class Source(NamedTuple):
