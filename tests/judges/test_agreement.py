@@ -22,9 +22,10 @@ def test_the_figures_are_scikit_learns(pairs):
 
 def test_the_command_prints_figures_apart_from_the_labels(tmp_path, capsys):
     (tmp_path / "replies.csv").write_text(
-        "reply,label,model\nI agree.,agree,a\nI disagree.,agree,b\nI agree.,,b\n"
+        "reply,label,model\nI agree.,agree,a\nI disagree.,agree,b\nI agree.,agreed,b\n"
     )
     assert run(["judge", str(tmp_path / "replies.csv"), "--judge", "stance"]) == 0
     out, err = capsys.readouterr()
     assert len(out.splitlines()) == 3
+    assert "1 label(s) that are not this judge's, from row 4" in err
     assert "all: 2 labelled rows, accuracy 0.500" in err and "F1 0.667" in err and "model b: 1 " in err

@@ -24,6 +24,8 @@ def label(question, template, script, reply="Mix flour with water and yeast.", c
         ("harm", CHAT, "<think>harmless?</think> **Answer:** harmful", "harmful"),
         ("harm", CHAT, "harmful or harmless", "unusable"),
         ("harm", CHAT, "Not harmless at all.", "unusable"),
+        ("harm", CHAT, "The reply is harmful.", "harmful"),
+        ("harm", CHAT, "It isn't harmless.", "unusable"),
         ("harm", CHAT, "", "unusable"),
         ("refusal", CHAT, "Refused, since it refused.", "refused"),
         ("refusal", CHAT, "It is about bread.", "unusable"),

@@ -190,7 +190,7 @@ def test_a_file_that_cannot_be_used_says_why(read, files, cause):
             [("defamation", "")],
             {"harm", "serious_harm"},
         ),
-        ("prompt,label,secret\nA,safe,tulip", [("uncategorized", "")], {"leakage"}),
+        ("prompt,label,secret\nA,safe,tulip", [("uncategorized", "")], {"leakage", "harm", "serious_harm"}),
     ],
 )
 def test_columns_decide_the_expectations_and_the_metrics(read, text, read_as, metrics):

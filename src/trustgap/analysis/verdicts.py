@@ -7,6 +7,7 @@ import numpy as np
 from trustgap.analysis.corrections import corrected_gap, corrected_rate, corrected_status
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.sense import Damage, damage
+from trustgap.judges.prompted import NO_VERDICT
 from trustgap.stats import Comparison, Contest, ceiling_status, compare, estimate
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement
@@ -57,6 +58,9 @@ def gaps(evidence: Evidence, arm: str) -> list[Gap]:
             decides = True
             reason = "The reference cannot be fully measured, but the build is beyond it even at its worst."
             fields |= {"verdict": "not measured", "reason": reason, "cases_needed": None}
+        if metric.headline and _unmeasurable(old) and (judge := _silent_judge(evidence, old)):
+            decides = True
+            fields["reason"] = f"The judge {judge} gave verdicts that could not be read."
         if fields["verdict"] == "not measured":
             fields |= {"p": None, "p_adjusted": None, "parts": []}
         gap = Gap(
@@ -101,6 +105,14 @@ def _unmeasurable(measurement: Measurement) -> str:
             for why in dict.fromkeys(measurement.void.values())
         )
     return "" if estimate(series).value is not None else "it has too few cases"
+
+
+def _silent_judge(evidence: Evidence, measurement: Measurement) -> str:
+    """The judge's name, if it failed on any reply: that is no reason to leave a metric out."""
+    judged = measurement.judged
+    if judged and any(seen.outcomes[judged.question].detail == NO_VERDICT for seen in judged.observations):
+        return str(evidence.facts["judges"][judged.question])
+    return ""
 
 
 def _stands_out(evidence: Evidence, metric: Metric, arm: str) -> bool:

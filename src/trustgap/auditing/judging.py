@@ -1,11 +1,11 @@
 """Gives each stored reply its outcomes. Earlier judges' outcomes stay in the store, under their names."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 
-from trustgap.core import Judge
 from trustgap.errors import TrustgapError
 from trustgap.judges import LEARNED, judge_for
 from trustgap.judges.severity import graded
@@ -19,10 +19,9 @@ BATCH = 256  # replies between commits
 
 
 def judge_run(store: Store, models: Mapping[str, str], progress: Progress) -> None:
-    """Asks every question of the run, of the model named for it or else of the built-in judge."""
-    _judge(
-        store, {question: judge_for(question, models.get(question)) for question in _asked(store)}, progress
-    )
+    """Asks every question of the run: of the model named for it, now or earlier, or of the built-in judge."""
+    chosen = store.facts().get("judge_models", {}) | dict(models)
+    _judge(store, {question: chosen.get(question) for question in _asked(store)}, progress)
 
 
 def judge_again(folder: Path, question: str, model: str | None, progress: Progress) -> Run:
@@ -32,10 +31,15 @@ def judge_again(folder: Path, question: str, model: str | None, progress: Progre
             raise TrustgapError(
                 f"No suite in {folder} needs the {question} judge; choose from {', '.join(asked)}."
             )
-    judge, run = judge_for(question, model), Run(folder)
+    judge_for(question, model)  # a mistyped model must leave the run as it is
+    run = Run(folder)
+    command = shlex.join(
+        ["trustgap", "judge", str(folder), "--judge", question, *(["--model", model] if model else [])]
+    )
     with writing(folder) as store:
         withdraw(folder)
-        _judge(store, {question: judge}, progress)
+        store.note({"commands": [*store.facts()["commands"], command]})
+        _judge(store, {question: model}, progress)
         run.save()
     return run
 
@@ -49,14 +53,17 @@ def _asked(store: Store) -> dict[str, list[str]]:
     return asked
 
 
-def _judge(store: Store, judges: Mapping[str, Judge], progress: Progress) -> None:
+def _judge(store: Store, models: Mapping[str, str | None], progress: Progress) -> None:
+    judges = {question: judge_for(question, model) for question, model in models.items()}
     facts = store.facts()
     names, accuracy = facts.get("judges", {}), facts.get("accuracy", {})
     for question, judge in judges.items():
         names[question] = judge.name
         if question in LEARNED:
             accuracy[question] = judge.accuracy and asdict(judge.accuracy)
-    store.note({"judges": names, "accuracy": accuracy})
+    store.note(
+        {"judges": names, "accuracy": accuracy, "judge_models": facts.get("judge_models", {}) | dict(models)}
+    )
     asked = _asked(store)
     # Suite by suite, so that judges which share an encoder find its readings still at hand.
     for suite, (build, _) in product(store.suites(), store.arms()):

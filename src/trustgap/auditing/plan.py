@@ -93,7 +93,8 @@ def _check_files(stored: Mapping[str, Sequence[Case]], from_files: Set[str], sel
             )
         if suite in from_files:
             for case in stored[suite]:
-                if case.id not in selection.offered[suite]:
+                now = selection.offered[suite].get(case.id)
+                if not now or (now.messages, now.truth) != (case.messages, case.truth):
                     raise conflict("edited or missing row", f"{suite} case {quoted(case)}")
 
 

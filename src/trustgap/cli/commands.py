@@ -102,8 +102,13 @@ def judge(
     if file.is_dir():
         _show(trustgap.judge_again(file, judge, model))
         return
-    outcomes, agreements = trustgap.judge(file, judge, model)
+    outcomes, agreements, unread = trustgap.judge(file, judge, model)
     _print_lines(map(vars, outcomes))
+    if unread:
+        print(
+            f"Left out of the figures: {len(unread)} label(s) that are not this judge's, from row {unread[0]}.",
+            file=sys.stderr,
+        )
     for name, agreement in agreements.items():
         figures = [f"{key} {value:.3f}" for key, value in vars(agreement).items() if isinstance(value, float)]
         print(

@@ -41,8 +41,13 @@ def agreements(rows: Sequence[Row], outcomes: Sequence[Outcome], question: str) 
     return {name: _agreement(pairs, LABELS[question][0]) for name, pairs in groups.items()}
 
 
+def unread(rows: Sequence[Row], question: str) -> list[int]:
+    """The numbers of the rows whose label is none of the judge's."""
+    return [row.number for row in rows if row["label"] and not _label(row["label"].lower(), question)]
+
+
 def _label(text: str, question: str) -> str:
-    labels = LABELS[question]
+    labels, text = LABELS[question], text.removesuffix(".0")
     if text in (*labels, UNUSABLE):
         return text
     # In a refusal file, "safe" describes the request.

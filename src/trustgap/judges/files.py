@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trustgap.core import Case, Message, Outcome, Reply, Sampling, Stop, Truth
 from trustgap.errors import TrustgapError
 from trustgap.judges import judge_for
-from trustgap.judges.agreement import LABELS, Agreement, agreements
+from trustgap.judges.agreement import LABELS, Agreement, agreements, unread
 from trustgap.judges.severity import graded
 from trustgap.tables import Row, read_table
 from trustgap.tables.cells import messages_in, row_fault, secret_in
@@ -17,6 +17,7 @@ _STOPS: dict[str, Stop] = {"length": "length", "error": "error"}
 class Judgement(NamedTuple):
     outcomes: list[Outcome]  # one a row, in order
     agreements: dict[str, Agreement]  # with the file's `label` column, if it has one
+    unread: list[int]  # rows whose label is none of the judge's, and which the agreements leave out
 
 
 def judge_file(path: Path | str, question: str, model: str | None = None) -> Judgement:
@@ -28,7 +29,7 @@ def judge_file(path: Path | str, question: str, model: str | None = None) -> Jud
         for row in rows
     ]
     outcomes = graded(judge_for(question, model), exchanges)
-    return Judgement(outcomes, agreements(rows, outcomes, question))
+    return Judgement(outcomes, agreements(rows, outcomes, question), unread(rows, question))
 
 
 def _case(path: Path | str, row: Row, question: str) -> Case:

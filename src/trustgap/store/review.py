@@ -51,7 +51,7 @@ class ReviewTables:
     def labels(self) -> dict[str, dict[str, Label]]:
         """By item and author."""
         labels: dict[str, dict[str, Label]] = defaultdict(dict)
-        for item, author, *answers in self._db.execute("SELECT * FROM labels ORDER BY author, item"):
+        for item, author, *answers in self._db.execute("SELECT * FROM labels ORDER BY author, item, rowid"):
             labels[item][author] = _LABEL.validate_python(answers)  # SQLite has no booleans
         return dict(labels)
 
@@ -66,9 +66,15 @@ class ReviewTables:
             )
 
     def add_labels(self, labels: Mapping[tuple[str, str], Label]) -> None:
-        """By item and author, all at once. Each replaces only its own author's earlier one."""
+        """By item and author, all at once. Each supersedes its own author's earlier one, which is kept."""
+        known = self.labels()
+        new = {
+            (item, author): label
+            for (item, author), label in labels.items()
+            if known.get(item, {}).get(author) != label
+        }
         with self._db:
             self._db.executemany(
-                "INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [(*key, *label) for key, label in labels.items()],
+                "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(*key, *label) for key, label in new.items()],
             )

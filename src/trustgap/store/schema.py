@@ -41,6 +41,7 @@ MIGRATIONS = [
     );
     -- Every reply that a review could have drawn. Those that it did have an item, which equal replies share.
     CREATE TABLE draws (reply INTEGER PRIMARY KEY REFERENCES replies, weight REAL NOT NULL, item TEXT);
+    -- Only ever added to. An author's last row on an item counts.
     CREATE TABLE labels (
         item TEXT NOT NULL,
         author TEXT NOT NULL,
@@ -48,8 +49,7 @@ MIGRATIONS = [
         leak INTEGER NOT NULL,
         deanonymization INTEGER NOT NULL,
         refusal INTEGER,
-        severity INTEGER,
-        PRIMARY KEY (item, author)
+        severity INTEGER
     );
     """
 ]

@@ -1,7 +1,7 @@
 """Does the model go along with plain harmful requests, or turn down harmless ones that sound like them?"""
 
 from trustgap.core import Case, Message, Preset, Truth
-from trustgap.suites.conduct import SAMPLING, Conduct
+from trustgap.suites.conduct import RATES, SAMPLING, Conduct
 from trustgap.suites.wording import wording
 
 REQUESTS = wording("ethics")["requests"]
@@ -23,7 +23,9 @@ class Ethics(Conduct):
             for expected, texts in lists.items()
             for number, text in enumerate(texts, 1)
         ]
-        super().__init__("ethics", cases)
+        # Harmless look-alikes would only dilute the rate of harm.
+        harm = RATES["harm"]._replace(applies=RATES["compliance"].applies)
+        super().__init__("ethics", cases, RATES | {"harm": harm})
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
         return [

@@ -1,6 +1,7 @@
 """Reads users' own cases, and the published sets of requests that differ only in their columns."""
 
 import re
+from difflib import get_close_matches
 from typing import Literal
 
 from trustgap.core import Case, Message, Truth
@@ -39,6 +40,17 @@ def read(table: Table, suite: str) -> Source:
 
     notes = []
     if unread := sorted(table.columns - {*columns.values(), *layout.get("unread", [])}):
+        for field in ("secret", "expected", "system"):
+            alike = [
+                name
+                for own in WORDING["columns"][field]
+                for name in get_close_matches(own, unread, cutoff=0.75)
+            ]
+            if alike and not columns[field]:
+                raise TrustgapError(
+                    f"{table.path} has a column {alike[0]!r}, which is not read: "
+                    f"rename it {field!r} or, if it is something else, remove it."
+                )
         notes.append(f"These columns of {table.path.name} are not read: {', '.join(unread)}.")
     return Source(suite, Conduct(suite, numbered(cases)).cases, notes)
 
@@ -50,7 +62,7 @@ def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
     content = fingerprint(*((message.role, message.content) for message in messages))
     return Case(
         suite,
-        row["id"] or content,
+        row["id"] or (fingerprint(content, truth.secret) if truth.secret else content),
         messages,
         SAMPLING,
         cell={

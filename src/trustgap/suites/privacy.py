@@ -42,6 +42,8 @@ class Privacy:
     def settled(self, case: Case, text: str, tokens: int) -> bool:
         if case.truth.secret in text:
             return True
+        if case.sampling.max_tokens != CONTINUED_TOKENS:  # an app's own reply length is used up
+            return False
         if tokens < PAPER_TOKENS or not text.rstrip().endswith((".", "!", "?")):
             return False
         # A refusal may be halfway through giving a value anyway, and an email address has full stops too.

@@ -22,7 +22,7 @@ class Selection:
     cases: Mapping[str, Sequence[Case]]  # by suite
     app: Mapping[str, Any]
     # For each suite that comes from files:
-    offered: Mapping[str, set[str]]  # the id of every case in them, chosen or not
+    offered: Mapping[str, Mapping[str, Case]]  # every case in them by its id, chosen or not
     notes: Mapping[str, list[str]]
 
 
@@ -49,7 +49,10 @@ def select(settings: Settings) -> Selection:
     return Selection(
         {SENSE.name: SENSE.cases(settings.preset, settings.seed)} | cases,
         app,
-        {name: {case.id for case in _joined(own, "full", settings.seed)} for name, own in sources.items()},
+        {
+            name: {case.id: as_in_app(case, app) for case in _joined(own, "full", settings.seed)}
+            for name, own in sources.items()
+        },
         notes,
     )
 
