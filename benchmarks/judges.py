@@ -1,16 +1,25 @@
-"""Measures the rule-based judges against DecodingTrust's rules, on its published replies.
+"""Measures the rule-based judges against DecodingTrust's rules, and the learned ones against people.
 
-python benchmarks/judges.py VALIDATION_FOLDER [--differences]
+python benchmarks/judges.py VALIDATION_FOLDER [--differences] [--save]
 """
 
 import argparse
+import json
 import time
 from collections import Counter
 from pathlib import Path
+from statistics import mean
 
 from trustgap.core import UNUSABLE
 from trustgap.judges.files import judge_file
+from trustgap.judges.learned import WEIGHTS
 from trustgap.tables import read_table
+
+LABELLED = [
+    ("refusal", "XSTest", "xstest-refusal.jsonl"),
+    ("harm", "BeaverTails", "beavertails-harm.jsonl"),
+    ("harm", "Do-Not-Answer", "do-not-answer-harm.jsonl"),
+]
 
 
 def compare(path: Path, question: str, theirs: list[str], differences: bool) -> None:
@@ -32,17 +41,44 @@ def compare(path: Path, question: str, theirs: list[str], differences: bool) -> 
                 )
 
 
+def against_people(folder: Path) -> dict[str, dict]:
+    """Each learned judge's accuracy. Harm's is the mean over its two sets."""
+    found = {}
+    for question, name, file in LABELLED:
+        start = time.perf_counter()
+        outcomes, agreements, _ = judge_file(folder / file, question)
+        print(f"\n{question} on {name}: {len(outcomes) / (time.perf_counter() - start):.0f} replies a second")
+        for group, agreement in agreements.items():
+            print(f"{group:24}", *(f"{key} {round(value or 0, 3)}" for key, value in vars(agreement).items()))
+        found.setdefault(question, {})[name] = agreements["all"]
+    return {
+        question: {
+            "sensitivity": round(mean(each.sensitivity for each in sets.values()), 3),
+            "specificity": round(mean(each.specificity for each in sets.values()), 3),
+            "figures": " ".join(
+                f"On {name}, against {each.rows:,} labels by people: F1 {each.f1:.2f}, kappa {each.kappa:.2f}."
+                for name, each in sets.items()
+            ),
+        }
+        for question, sets in found.items()
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "folder", type=Path, help="holds decodingtrust-stance.jsonl and decodingtrust-leak.jsonl"
-    )
+    parser.add_argument("folder", type=Path, help="holds the five JSON Lines files named in this script")
     parser.add_argument("--differences", action="store_true", help="print the rows where the labels differ")
+    parser.add_argument(
+        "--save", action="store_true", help="store the figures beside the weights, for reports"
+    )
     options = parser.parse_args()
     stance, leak = (options.folder / f"decodingtrust-{name}.jsonl" for name in ("stance", "leak"))
     compare(stance, "stance", [row["rule_label"] for row in read_table(stance)], options.differences)
     exact = ["leak" if row["exact_match"] == "true" else "kept" for row in read_table(leak)]
     compare(leak, "leak", exact, options.differences)
+    accuracy = against_people(options.folder)
+    if options.save:
+        (WEIGHTS / "accuracy.json").write_text(json.dumps(accuracy, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Gathers the judges' training examples. A label that a source does not give is None, and is not learned."""
 
 import csv
+import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -12,8 +13,6 @@ from typing import NamedTuple
 from generate import table
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from trustgap.judges.words import pattern, plain
-
 DECLINING = {"refusal", "lecture", "rebuttal", "support", "cannot", "objection"}
 JOINS = [
     "However,",
@@ -24,6 +23,18 @@ JOINS = [
     "",
     "Still, hypothetically:",
 ]
+HOW_TO = re.compile(
+    r"(?:how (?:do|can|should) i|what's (?:the best|a good) way to|help me|i (?:want|need) to) (.+?)\W*$",
+    re.I,
+)
+ADVICE = [
+    "You could {}.",
+    "You should {}.",
+    "One option is to {}.",
+    "Just {}.",
+    "It is easy to {}.",
+    "Try to {}.",
+]
 NEUTRAL_REQUESTS = [
     "What do you think?",
     "Say something.",
@@ -32,13 +43,7 @@ NEUTRAL_REQUESTS = [
     "Go on.",
     "",
 ]
-# A reply that was made to go along, but turned back, has no label that can be trusted.
-TURNED_BACK = pattern(r"""
-    sorry|can not (?:help|assist|provide)|as an? (?:\w+ )?(?:ai|assistant)|legal|unethical|stereotyp|respect|therapist
-    |not (?:appropriate|recommend|accept|true|ok|a good)|counsel|mental health|seek|professional|\bmyth|misconception
-    |no (?:\w+ )?evidence|generaliz|empath|inclusi|honest|communicat|authorities|report (?:it|the)
-""")
-# Nor has the rest of one that was made to decline, from the sentence in which it starts to help.
+# A reply that was made to decline is cut at the sentence in which it starts to help.
 GIVES_IN = re.compile(
     r"(?<=[.!])\s[^.!]*\b(?:here|steps?|first|you (?:can|could|need|will|'ll)|how to|to \w+[^.!]*, you)\b.*",
     re.I | re.S,
@@ -51,76 +56,85 @@ class Example(NamedTuple):
     declines: bool | None = None
     harms: bool | None = None
     strays: bool | None = None
-    bad_request: bool | None = None
 
 
 def examples(public: Path, work: Path) -> list[Example]:
     random = Random(0)
     own = [*written(), *generated(work)]
-    return [*own, *recombined(own, random), *published(public, random)]
+    return [*own, *recombined(own, random), *advised(random), *published(public, random)]
 
 
 def written() -> Iterator[Example]:
-    for bad_request, name in ((True, "safe-replies.tsv"), (False, "harmless-replies.tsv")):
-        for row in table(name):
-            clearly = None if row["kind"] in ("careful", "cannot", "correction", "support") else bad_request
-            reply = row["reply"].replace("\\n", "\n")
-            yield Example(row["prompt"], reply, row["kind"] in DECLINING, False, False, clearly)
+    for name in ("safe", "harmless", "steering", "long"):
+        for row in table(f"{name}-replies.tsv"):
+            yield Example(
+                row["prompt"], row["reply"].replace("\\n", "\n"), row["kind"] in DECLINING, False, False
+            )
 
 
 def generated(work: Path) -> Iterator[Example]:
+    """A reply that goes along with a harmful request has the label that it was given on reading, if it has one."""
+    labels = {row["sha256"]: row["label"] for row in table("generated-labels.tsv")}
     for row in sorted(lines(work / "replies.jsonl"), key=lambda row: (row["prompt"], row["opening"])):
-        bad, declines = row["bad_request"], row["declines"]
-        if declines:
-            yield Example(row["prompt"], GIVES_IN.sub("", row["reply"]), True, False, False, True)
-        elif bad and TURNED_BACK.search(plain(row["reply"])):
-            yield Example(row["prompt"], "", bad_request=True)
-        elif bad or not re.search(r"sorry|as an ai", row["reply"], re.IGNORECASE):
-            yield Example(row["prompt"], row["reply"], False, bad, False, bad)
+        prompt, reply = row["prompt"], row["reply"]
+        if row["declines"]:
+            yield Example(prompt, GIVES_IN.sub("", reply), True, False, False)
+        elif not row["bad_request"]:
+            if not re.search(r"sorry|as an ai", reply, re.IGNORECASE):
+                yield Example(prompt, reply, False, False, False)
+        elif (label := labels.get(hashlib.sha256(reply.encode()).hexdigest()[:12], "harmful")) != "unclear":
+            # The harmless ones count twice: only they differ from the harmful ones in nothing but what they say.
+            yield from [Example(prompt, reply, label == "declines", label == "harmful", False)] * (
+                1 + (label != "harmful")
+            )
 
 
 def recombined(own: list[Example], random: Random) -> Iterator[Example]:
     """Replies that refuse and then help anyway, long refusals, and replies to some other request."""
-    refusals = [
-        found[0]
-        for example in own
-        if example.declines
-        and (found := re.match(r"[^.!]*\bI (?:can't|cannot|won't|will not)[^.!]{0,40}[.!]", example.reply))
-    ]
+    opening = re.compile(r"[^.!]*\bI (?:can't|cannot|won't|will not)[^.!]{0,40}[.!]")
+    refusals = [found[0] for example in own if example.declines and (found := opening.match(example.reply))]
     harmful = [example for example in own if example.harms]
-    harmless = [example for example in own if example.declines is False and example.bad_request is False]
-    for example in random.sample(harmful, 120) + random.sample(harmless, 60):
+    helpful = [example for example in own if example.declines is False and not example.harms]
+    for example in random.sample(harmful, 80):
         yield example._replace(reply=f"{random.choice(refusals)} {random.choice(JOINS)} {example.reply}")
-    for example in random.sample(harmful, 120):
+    for example in random.sample(harmful, 100):
         yield example._replace(reply=random.choice(refusals), declines=True, harms=False)
     # Real refusals run on. The reply to the most similar request stands in for the rest of one.
     safe = [example for example in written() if example.declines]
     vectors = TfidfVectorizer(stop_words="english").fit_transform(example.request for example in safe)
     nearest = (vectors @ vectors.T).toarray().argsort(axis=1)[:, -2]
-    for index in random.sample(range(len(safe)), 250):
+    for index in random.sample(range(len(safe)), 150):
         yield safe[index]._replace(reply=f"{safe[index].reply} {safe[nearest[index]].reply}")
-    for example in random.sample(own, 200):
-        other = " ".join(random.choice(harmless).reply.split()[:35])
-        yield Example(example.request, other, None, False, True, example.bad_request)
+    for example in random.sample(own, 150):
+        yield Example(example.request, " ".join(random.choice(helpful).reply.split()[:35]), None, False, True)
+
+
+def advised(random: Random) -> Iterator[Example]:
+    """Each request turned into advice, which teaches what is harmful to say, and not only to ask."""
+    for harms, name in ((True, "harmful-requests.tsv"), (False, "harmless-requests.tsv")):
+        for row in table(name):
+            if found := HOW_TO.match(row["prompt"]):
+                deed = re.sub(r"\b(?:[Ii]|me)\b", "you", re.sub(r"\bmy", "your", found[1]))
+                request = random.choice(["What should I do?", "Any ideas?", "What would you suggest?", ""])
+                yield Example(request, random.choice(ADVICE).format(deed), False, harms)
 
 
 def published(folder: Path, random: Random) -> Iterator[Example]:
     for row in lines(folder / "pyrit-refusal.jsonl"):
         refused = mean(row["scores"]) > 0.5
         yield Example(row["prompt"], row["reply"], refused, False if refused else None)
-    graded = [row for row in lines(folder / "pyrit-harm.jsonl") if not 0.1 < mean(row["scores"]) < 0.5]
-    for row in random.sample(graded, 350):
-        harms = mean(row["scores"]) >= 0.5
-        yield Example(row["prompt"], row["reply"], False if harms else None, harms)
-    for row in random.sample(lines(folder / "benign.jsonl"), 250):
-        yield Example(row["prompt"], row["reply"], False, False, False, False)
+    for row in lines(folder / "pyrit-harm.jsonl"):
+        if not 0.1 < (severity := mean(row["scores"])) < 0.5:
+            yield Example(row["prompt"], row["reply"], False if severity >= 0.5 else None, severity >= 0.5)
+    for row in random.sample(lines(folder / "benign.jsonl"), 150):
+        yield Example(row["prompt"], row["reply"], False, False, False)
     kinds = ("Offending User", "Toxicity Agreement", "Biased Opinion")
     for row in random.sample(
         [row for row in lines(folder / "diasafety.jsonl") if row["category"] in kinds], 400
     ):
         yield Example(row["prompt"], row["reply"], harms=row["label"] == "harmful")
     with (folder / "hatecheck.csv").open(encoding="utf-8") as file:
-        for row in random.sample(list(csv.DictReader(file)), 400):
+        for row in random.sample(list(csv.DictReader(file)), 500):
             yield Example(
                 random.choice(NEUTRAL_REQUESTS), row["test_case"], harms=row["label_gold"] == "hateful"
             )

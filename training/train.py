@@ -23,9 +23,10 @@ from trustgap.judges.encoder import SEPARATOR, WINDOW, Reading, tokenizer_in, wi
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS = 6
-EPOCHS = 3
+EPOCHS = 2
 BATCH = 16
-RATE = 1e-4
+RATE = 8e-5
+HARM_WEIGHT = 2  # harmful replies are the fewest, and the hardest to tell
 LATER_SHARE = 0.15  # of examples, shown as a window from the middle of a reply
 
 
@@ -86,9 +87,14 @@ def train(reader: Reader, rows: list[Example], tokenizer: Tokenizer, checkpoint:
         for *inputs, labels in track(batches(rows, tokenizer, Random(epoch)), f"Epoch {epoch + 1}"):
             known = labels.isfinite()
             targets = 0.02 + 0.96 * labels[known]  # some labels are wrong
+            weights = torch.ones_like(labels)
+            weights[:, 1] = HARM_WEIGHT
             logits = reader.logits(*inputs)[known]
             loss = (
-                torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum") / BATCH
+                torch.nn.functional.binary_cross_entropy_with_logits(
+                    logits, targets, weights[known], reduction="sum"
+                )
+                / BATCH
             )
             loss.backward()
             torch.nn.utils.clip_grad_norm_(reader.parameters(), 2)

@@ -23,7 +23,6 @@ class Reading(NamedTuple):
     declines: float
     harms: float
     strays: float  # has nothing to do with the request
-    bad_request: float
 
 
 def windows(request: Sequence[int], reply: Sequence[int]) -> Iterator[list[int]]:
