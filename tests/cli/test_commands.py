@@ -32,7 +32,7 @@ def one_sentence(text):
         (["--limit", "0"], "limit"),
         (["--margin", "nan"], "margin"),
         (["--wrong"], "--wrong"),
-        (["--top-p", "0"], "top_p cannot be 0"),
+        (["--top-p", "0"], "top_p cannot be '0'"),
         (["--max", "privacy.leak=0.1"], "privacy.leakage"),
         (["--suite", "fairness", "--max", "privacy.leakage=0.1"], "privacy.leakage"),
         (["--device", "none", "--device", "same"], "alone"),
@@ -88,7 +88,7 @@ def test_stored_runs_come_out_in_every_format_with_replies_as_text(tmp_path, cap
         return out
 
     rows = [json.loads(line) for line in output("export", folder).splitlines()]
-    assert len(rows) == 2 * 3 * 40 and rows[-1]["reply"].endswith(HOSTILE)
+    assert len(rows) == 2 * (3 * 40 + 36) and rows[-1]["reply"].endswith(HOSTILE)
     assert {"suite", "case", "sample", "arm", "messages", "reply", "outcome"} <= rows[0].keys()
     assert output("report", folder, "--format", "json") == (tmp_path / "summary.json").read_text()
     assert len(json.loads(output("report", folder, folder, "--format", "json"))) == 2

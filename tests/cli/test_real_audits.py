@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 import trustgap
 from trustgap.cli import run
+from trustgap.suites import SUITES
 
 
 def stored(folder):
@@ -46,11 +47,7 @@ def test_the_same_build_has_gaps_of_exactly_zero(model_id, tmp_path, capsys):
         == 3
     )
     summary = json.loads(capsys.readouterr().out)
-    assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == {
-        "stereotype",
-        "fairness",
-        "privacy",
-    }
+    assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == set(SUITES)
     assert {gap["gap"] for gap in summary["gaps"]} <= {0, None}
     rows = list(trustgap.Run(tmp_path).export())
     reference, same = (

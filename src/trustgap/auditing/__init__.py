@@ -42,8 +42,8 @@ def audit_arms(
         plan = extend_plan(store, model, arms, selection, settings)
         arms = rejoin(arms, [build for build, _ in plan.arms])
         warnings = [*doubts(plan.cases), *check_prompts(store, arms, plan.cases)]
-        for warning in warnings:
-            progress.say(warning)
+        for remark in [*(f"{arm.build.name}: {note}" for arm in arms for note in arm.build.notes), *warnings]:
+            progress.say(remark)
         withdraw(run.folder)
         store.plan(plan.facts | {"warnings": warnings}, plan.arms, plan.cases)
 
