@@ -12,6 +12,7 @@ from rich.text import Text
 from trustgap.report.escape import plain
 
 LOG_SECONDS = 15  # between lines, where there is no terminal to redraw
+SETTLING_SECONDS = 90
 
 
 class Progress:
@@ -44,7 +45,9 @@ class Progress:
                 done += work
                 now = time.monotonic()
                 seconds = max(0, round((now - started) * (total - done) / done))
-                left = f"{done / total:.0%}, about {timedelta(seconds=seconds)} left"
+                # Replies finish in waves, so the first few say little about the pace.
+                known = done > total / 5 or now - started > SETTLING_SECONDS
+                left = f"{done / total:.0%}" + (f", about {timedelta(seconds=seconds)} left" if known else "")
                 bar.update(task, completed=done, description=plain(doing), left=left)
                 if not live and now - logged >= LOG_SECONDS:
                     logged = now
