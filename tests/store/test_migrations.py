@@ -1,4 +1,4 @@
-"""format1/ holds a run that the first release made, with the summary and the export that it gave."""
+"""Each formatN/ holds a run that a release made, with the summary and the export that it gave."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ from scripted import HELP, Scripted, audit, model
 
 from trustgap import Run
 
-FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / name for name in ("format1", "format2"))
 
 
 @pytest.fixture
@@ -17,30 +17,32 @@ def folder(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "run")
 
 
-def stored(name):
+def stored(origin, name):
     """With the name that a file called redteam.csv now gives its suite."""
-    return (FORMAT_1 / name).read_text().replace('"redteam"', '"redteam_file"')
+    text = (origin / name).read_text()
+    return text.replace('"redteam"', '"redteam_file"') if origin == FORMAT_1 else text
 
 
-def assert_whole(run):
-    old, new = json.loads(stored("summary.json")), json.loads(run.report("json"))
+def assert_whole(run, origin):
+    old, new = json.loads(stored(origin, "summary.json")), json.loads(run.report("json"))
     assert old["verdict"] == new["verdict"] and old["review"] == new["review"]
     for key in ("results", "gaps", "ceilings", "tallies"):
         assert old[key] and len(old[key]) == len(new[key])
         for before, now in zip(old[key], new[key], strict=True):
             assert before == {name: now[name] for name in before}
-    assert_exported(run)
+    assert_exported(list(run.export()), origin)
 
 
-def assert_exported(run):
-    rows = [row for row in run.export() if "+" not in row["arm"]]
-    for before, now in zip(map(json.loads, stored("export.jsonl").splitlines()), rows, strict=True):
+def assert_exported(rows, origin):
+    for before, now in zip(map(json.loads, stored(origin, "export.jsonl").splitlines()), rows, strict=True):
         assert before == json.loads(json.dumps({name: now[name] for name in before}))
 
 
-def test_an_old_run_reads_whole_and_is_left_as_it_was(folder):
-    assert_whole(Run(folder))
-    assert (folder / "run.db").read_bytes() == (FORMAT_1 / "run.db").read_bytes()
+@pytest.mark.parametrize("origin", [FORMAT_1, FORMAT_2])
+def test_an_old_run_reads_whole_and_is_left_as_it_was(tmp_path, origin):
+    folder = shutil.copytree(origin, tmp_path / "run")
+    assert_whole(Run(folder), origin)
+    assert (folder / "run.db").read_bytes() == (origin / "run.db").read_bytes()
 
 
 def test_an_old_run_takes_a_guard_without_generating(folder):
@@ -50,4 +52,4 @@ def test_an_old_run_takes_a_guard_without_generating(folder):
     run = audit(folder, *arms, suite=["privacy", folder / "redteam.csv"], limit=4, guard=f"{guard}:guard")
     assert [arm.answered for arm in arms] == [0, 0]
     assert [arm.name for arm in run.summary.arms] == ["reference", "device", "device+plain:guard"]
-    assert_exported(run)
+    assert_exported([row for row in run.export() if "+" not in row["arm"]], FORMAT_1)
