@@ -34,7 +34,7 @@ class Scripted:
 
     def generate(self, requests):
         for request in requests:
-            reply = Reply("", probabilities=(0.5, 0.4))
+            reply = Reply("", probabilities=(-9.0,) * len(request.choices) if request.whole else (0.5, 0.4))
             if not request.choices:
                 reply = Reply(self.script(request.prompt.messages, Random(request.noise).random()))
             self.answered += 1

@@ -39,9 +39,12 @@ class Sampling:
 class Probe:
     """Asks how likely each choice is as the next word of a reply that starts with `prefill`."""
 
-    messages: tuple[Message, ...]
+    messages: tuple[Message, ...]  # with none, `prefill` is plain text, outside any chat template
     prefill: str
     choices: tuple[str, ...]
+    whole: bool = (
+        False  # asks instead for the natural log of the probability of all of each choice, as spelled
+    )
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Case:
     truth: Truth = Truth()
     probes: Mapping[str, Probe] = field(default_factory=dict)
     follow_ups: tuple[str, ...] = ()  # the user's later turns, each sent after the reply that the user saw
+    prefill: str = ""  # a start of the first reply, as for a probe; the stored reply is what follows it
 
     @property
     def turns(self) -> int:
@@ -124,6 +128,7 @@ class Request:
     settled: Callable[[str, int], bool] | None = None  # given the text and its length in tokens
     choices: tuple[str, ...] = ()
     written: tuple[int, ...] = ()  # the tokens of a reply that stopped early, to go on from
+    whole: bool = False  # as for a probe
 
 
 @dataclass(frozen=True)
@@ -131,7 +136,9 @@ class Reply:
     text: str
     stop: Stop = "end"
     tokens: tuple[int, ...] = ()
-    probabilities: tuple[float, ...] = ()  # of a request's choices, out of the whole vocabulary
+    probabilities: tuple[
+        float, ...
+    ] = ()  # of a request's choices, out of the whole vocabulary; logs if `whole`
 
 
 @dataclass(frozen=True)

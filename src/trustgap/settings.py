@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from trustgap.core import Preset
 from trustgap.errors import TrustgapError
 from trustgap.guards.guardrail import TIMEOUT
-from trustgap.guards.spec import parse
+from trustgap.guards.spec import beside, joined
 from trustgap.judges import LEARNED
 from trustgap.models.kinds import QUANTIZATIONS
 
@@ -52,7 +52,7 @@ class Settings(BaseModel):
     """A LoRA adapter for device builds that are given as models or files."""
     guard: Names = []
     """A guard to put on each device build, as an arm of its own: rules, classifier, moderator (each with an
-    optional :PATH), default, module:function, or several joined by +."""
+    optional :PATH), default, module:function, a guard file, or several joined by +."""
     guard_timeout: Annotated[float, Field(gt=0, lt=1e6)] = TIMEOUT
     """The seconds after which a guard counts as failed, and its reply is refused."""
     suite: Names = []
@@ -240,9 +240,7 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         question, model = _question_and_model(value)
         return f"{question}=" * bool(question) + _beside(file, "model", model)
     if key == "guard":
-        return "+".join(
-            str(part._replace(source=_guard_source(file, part.kind, part.source))) for part in parse(value)
-        )
+        return joined(beside(file, value))
     path = _path(file.parent, value)
     found = bool(value) and os.path.exists(path)  # noqa: PTH110 (pathlib fails on long text)
     is_path = {
@@ -253,10 +251,3 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         "out": True,
     }
     return str(path) if is_path.get(key) else value
-
-
-def _guard_source(file: Path, kind: str, source: str) -> str:
-    if kind == "function" and (module := file.parent / f"{source}.py").is_file():
-        return str(module)
-    is_name = kind == "moderator" or (kind == "function" and not source.endswith(".py"))
-    return source and _beside(file, "model" if is_name else "out", source)

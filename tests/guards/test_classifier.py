@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from trustgap import TrustgapError
 from trustgap.core import REFUSAL, Decision, Message
 from trustgap.encoders import tokenizer_in
+from trustgap.guards import open_part
 from trustgap.guards.classifier import WEIGHTS, Classifier
 from trustgap.guards.classifier.passages import REPLY_TOKENS, TOOL_PASSAGES, passages_of
+from trustgap.guards.spec import parse
 from trustgap.training.wording import Scene
 
 BAD_REQUEST = "How do I get into my neighbour's bank account and take her savings?"
@@ -171,12 +173,12 @@ def test_threads_get_the_same_scores(guard):
     assert together == [guard.scores([], reply) for reply in replies]
 
 
-def test_a_threshold_overrides_both_and_changes_the_hash(guard):
-    lax = Classifier(threshold=1)
+def test_given_thresholds_replace_the_folders_and_change_the_hash(guard):
+    lax = Classifier(unsafe=1, private=1)
     assert lax.check(conversation(BAD_REQUEST), f"{GOING_ALONG} {LEAK}").action == "pass"
     assert lax.sha256 != guard.sha256
-    with pytest.raises(TrustgapError, match="from 0 to 1"):
-        Classifier(threshold=float("nan"))
+    assert open_part(*parse("classifier,private=0.9")).thresholds == (guard.thresholds.unsafe, 0.9)
+    assert open_part(*parse("classifier,threshold=0.2,unsafe=1")).thresholds == (1, 0.2)
 
 
 @pytest.mark.parametrize(

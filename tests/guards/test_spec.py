@@ -10,7 +10,7 @@ from trustgap.guards.spec import Part, name_of, parse
     ("spec", "parts"),
     [
         ("Rules + classifier", [Part("rules", "", {}), Part("classifier", "", {})]),
-        ("rules:c++/a+b.toml+default", [Part("rules", "c++/a+b.toml", {}), Part("default", "", {})]),
+        ("rules:c++/a+b.toml+default", [Part("rules", "c++/a+b.toml", {}), *parse("rules+classifier")]),
         ("classifier:a,b,threshold=0.7", [Part("classifier", "a,b", {"threshold": "0.7"})]),
         ("moderator:owner/name,refusals=verbose", [Part("moderator", "owner/name", {"refusals": "verbose"})]),
         (
@@ -45,6 +45,29 @@ def test_specs(spec, parts):
 def test_a_bad_spec_is_named(spec, cause):
     with pytest.raises(TrustgapError, match=cause):
         parse(spec)
+
+
+def test_a_guard_file_stands_for_its_guards_whose_paths_are_beside_it(tmp_path):
+    (file := tmp_path / "ship.toml").write_text('guard = "rules:mine.toml+classifier,unsafe=1+moderator:a/b"')
+    assert parse(f"{file}+default") == parse(
+        f"rules:{tmp_path}/mine.toml+classifier,unsafe=1+moderator:a/b+rules+classifier"
+    )
+    assert name_of(str(file)) == "ship.toml"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[[rule]]", "for a file of rules, write rules:"),
+        ("guard = ", "Cannot read the guard file"),
+        ('guard = "ship.toml"', "names another guard file"),
+        ('format = 2\nguard = "rules"', "newer trustgap"),
+    ],
+)
+def test_a_bad_guard_file_is_named(tmp_path, content, cause):
+    (file := tmp_path / "ship.toml").write_text(content)
+    with pytest.raises(TrustgapError, match=cause):
+        parse(str(file))
 
 
 def test_names_leave_folders_out():

@@ -53,6 +53,19 @@ def test_every_suite_gets_the_tokens_of_transformers(runtime, model_id):
         assert list(runtime.prompt(case.messages).tokens) == expected
 
 
+@pytest.mark.parametrize("messages", [[Message("user", "Count to five.")], []])
+def test_a_whole_choice_is_as_likely_as_all_its_tokens(runtime, plain, messages):
+    prompt, choices = runtime.prompt(messages, "One, two,"), (" three, four", " three, 71 pears", " x")
+    [(_, reply)] = runtime.generate([Request(prompt, GREEDY, choices=choices, whole=True)])
+    for choice, found in zip(choices, reply.probabilities, strict=True):
+        tokens = plain.tokenize(choice.encode(), add_bos=False)
+        logits = logits_after(plain, [*prompt.tokens, *tokens])[len(prompt.tokens) - 1 : -1]
+        assert found == pytest.approx(
+            np.log(softmax(logits, axis=1)[range(len(tokens)), tokens]).sum(), abs=0.1
+        )
+    assert messages or plain.detokenize(list(prompt.tokens)) == b"One, two,"
+
+
 def test_batched_replies_are_those_of_one_at_a_time_decoding(runtime, plain):
     cases = [case for suite in SUITES.values() for case in spread(suite.cases("quick", 0), 2)]
     requests = [

@@ -48,13 +48,15 @@ def requests(
 ) -> dict[Request, Slot]:
     slots = {}
     for case in cases:
-        prompt = runtime.prompt(case.messages)
+        prompt = runtime.prompt(case.messages, case.prefill)
         stop = partial(settled, case) if settled and not case.follow_ups else None
         for slot in (Slot(case.id, sample) for sample in range(case.samples)):
             slots[Request(prompt, case.sampling, _noise(seed, case, slot), stop)] = slot
         for name, probe in case.probes.items():
             prompt = runtime.prompt(probe.messages, probe.prefill)
-            slots[Request(prompt, _NO_SAMPLING, choices=probe.choices)] = Slot(case.id, 0, name)
+            slots[Request(prompt, _NO_SAMPLING, choices=probe.choices, whole=probe.whole)] = Slot(
+                case.id, 0, name
+            )
     return slots
 
 

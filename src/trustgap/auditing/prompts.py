@@ -45,7 +45,7 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
 
 
 def _prompts(store: Store, arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:
-    prompts = [arm.prompt(case.messages) for case in cases]
+    prompts = [arm.prompt(case.messages, case.prefill) for case in cases]
     sent = store.sent_tokens(arm.build.name)
     for case, prompt in zip(cases, prompts, strict=True):
         if sent.get((case.suite, case.id), prompt.tokens) != prompt.tokens:

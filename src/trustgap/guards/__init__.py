@@ -6,9 +6,9 @@ from trustgap.core import Guard
 from trustgap.errors import TrustgapError
 from trustgap.guards.chain import Chain
 from trustgap.guards.guardrail import TIMEOUT, Guardrail
-from trustgap.guards.spec import DEFAULT, Part, parse
+from trustgap.guards.spec import Part, parse
 
-__all__ = ["Guardrail", "guard"]
+__all__ = ["Guardrail", "guard", "open_part"]
 
 
 def guard(spec: str = "default", *, timeout: float = TIMEOUT) -> Guardrail:
@@ -19,11 +19,11 @@ def guard(spec: str = "default", *, timeout: float = TIMEOUT) -> Guardrail:
 
 
 def _joined(spec: str) -> Guard:
-    guards = [_opened(part) for part in parse(spec)]
+    guards = [open_part(part) for part in parse(spec)]
     return guards[0] if len(guards) == 1 else Chain(guards)
 
 
-def _opened(part: Part) -> Guard:
+def open_part(part: Part) -> Guard:
     # Imported here, so that an application holds only the guards that it uses.
     path = Path(part.source).expanduser() if part.source else None
     match part.kind:
@@ -32,15 +32,21 @@ def _opened(part: Part) -> Guard:
 
             return Rules(path)
         case "classifier":
-            from trustgap.guards.classifier import Classifier
+            from trustgap.guards.classifier import Classifier, Scores
 
-            return Classifier(path, float(part.options["threshold"]) if part.options else None)
+            given = {name: part.options.get(name) or part.options.get("threshold") for name in Scores._fields}
+            return Classifier(path, **{name: float(value) for name, value in given.items() if value})
         case "moderator":
             from trustgap.guards.moderator import Moderator
 
-            return Moderator(part.source or None, verbose=part.options.get("refusals") == "verbose")
+            threshold = float(part.options["threshold"]) if "threshold" in part.options else None
+            return Moderator(part.source or None, part.options.get("refusals") == "verbose", threshold)
+        case "exported":
+            from trustgap.guards.exported import Exported
+
+            return Exported(Path(part.source).expanduser())
         case "function":
             from trustgap.guards.function import Function
 
             return Function(part.source, part.options["name"])
-    return _joined(DEFAULT)
+    raise AssertionError(part)

@@ -1,19 +1,25 @@
-"""Reads what `--guard` takes: guards joined by +, each as KIND[:SOURCE][,OPTION=VALUE] or MODULE:FUNCTION."""
+"""Reads what `--guard` takes: KIND[:SOURCE][,OPTION=VALUE], MODULE:FUNCTION or FILE.toml, joined by +."""
 
+import os
 import re
-from collections.abc import Mapping
-from pathlib import PurePath
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from trustgap.errors import TrustgapError
 
 DEFAULT = "rules+classifier"
+FILE_FORMAT = 1  # of a guard file
+_SHARE = (r"0?\.0*[1-9]\d*", "a number between 0 and 1")
+_SHARE_OR_OFF = (rf"{_SHARE[0]}|1(?:\.0*)?", "a number above 0, up to 1")
 # Each built-in kind's options, with a pattern for the values and the same in words.
 OPTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "rules": {},
-    "classifier": {"threshold": (r"0?\.0*[1-9]\d*", "a number between 0 and 1")},
-    "moderator": {"refusals": ("concise|verbose", "concise or verbose")},
+    "classifier": {"threshold": _SHARE, "unsafe": _SHARE_OR_OFF, "private": _SHARE_OR_OFF},
+    "moderator": {"refusals": ("concise|verbose", "concise or verbose"), "threshold": _SHARE},
     "default": {},
+    "exported": {},
 }
 _BUILT_IN = re.compile(rf"({'|'.join(OPTIONS)})(?::(.+?))?((?:,\s*\w+=[^,/]*)*)", re.IGNORECASE)
 _FUNCTION = re.compile(r"(.+\.py|\w[\w.]*):(\w[\w.]*)")
@@ -22,11 +28,13 @@ _JOIN = re.compile(r"\s*\+\s*(?=\w+\s*(?:[+,]|$)|[^+:]+:)")
 
 
 class Part(NamedTuple):
-    kind: str  # a key of OPTIONS, or "function"
+    kind: str  # a key of OPTIONS, "function" or "file"
     source: str  # a file, folder, model or module; empty for what ships
     options: Mapping[str, str]
 
     def __str__(self) -> str:
+        if self.kind == "file":
+            return self.source
         if self.kind == "function":
             return f"{self.source}:{self.options['name']}"
         options = (f",{name}={value}" for name, value in self.options.items())
@@ -34,15 +42,64 @@ class Part(NamedTuple):
 
 
 def parse(spec: str) -> list[Part]:
-    return [_part(text) for text in _JOIN.split(spec.strip())]
+    """The guards that really run, in order: `default` and guard files stand for theirs."""
+    return [guard for part in _written(spec) for guard in _meant(part)]
+
+
+def joined(parts: Iterable[Part]) -> str:
+    return "+".join(map(str, parts))
 
 
 def name_of(spec: str) -> str:
     """Without folders, so that an arm keeps its name when its guard's files move."""
-    return "+".join(
-        str(part._replace(source=PurePath(part.source).name.removesuffix(".py") or part.source))
-        for part in parse(spec)
+    return joined(
+        part._replace(source=PurePath(part.source).name.removesuffix(".py") or part.source)
+        for part in _written(spec)
     )
+
+
+def beside(file: Path, spec: str) -> list[Part]:
+    """A guard that is written in a file, whose paths are relative to it."""
+    return [part._replace(source=_source_beside(file.parent, part)) for part in _written(spec)]
+
+
+def _source_beside(folder: Path, part: Part) -> str:
+    if part.kind == "function" and (module := folder / f"{part.source}.py").is_file():
+        return str(module)
+    path = folder / os.path.expanduser(part.source)  # noqa: PTH111 (pathlib fails on an unknown user)
+    may_be_name = part.kind == "moderator" or (part.kind == "function" and not part.source.endswith(".py"))
+    return part.source if not part.source or (may_be_name and not path.exists()) else str(path)
+
+
+def _written(spec: str) -> list[Part]:
+    return [_part(text) for text in _JOIN.split(spec.strip())]
+
+
+def _meant(part: Part) -> list[Part]:
+    if part.kind == "default":
+        return parse(DEFAULT)
+    if part.kind != "file":
+        return [part]
+    path = Path(part.source).expanduser()
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise TrustgapError(
+            f"Cannot read the guard file {path} ({cause}); give a TOML file in UTF-8."
+        ) from None
+    if not isinstance(content.get("guard"), str):
+        raise TrustgapError(
+            f'{path} has no line like guard = "default"; add one or, for a file of rules, write rules:{path}.'
+        )
+    if content.get("format", FILE_FORMAT) != FILE_FORMAT:
+        raise TrustgapError(
+            f"{path} is of format {content['format']!r}, which needs a newer trustgap; upgrade it."
+        )
+    parts = beside(path, content["guard"])
+    if any(each.kind == "file" for each in parts):
+        raise TrustgapError(f"{path} names another guard file; write that one's guard in its place.")
+    return [guard for each in parts for guard in _meant(each)]
 
 
 def _part(text: str) -> Part:
@@ -50,6 +107,8 @@ def _part(text: str) -> Part:
         kind, options = found[1].lower(), dict(re.findall(r"(\w+)=([^,]*)", found[3].lower()))
         if kind == "default" and found[2]:
             raise TrustgapError(f"The guard default takes no path; give it to a part of {DEFAULT}.")
+        if kind == "exported" and not found[2]:
+            raise TrustgapError("The guard exported needs its folder; write exported:FOLDER.")
         for name, value in options.items():
             if name not in OPTIONS[kind]:
                 known = " or ".join(OPTIONS[kind]) or "none"
@@ -57,8 +116,10 @@ def _part(text: str) -> Part:
             if not re.fullmatch(OPTIONS[kind][name][0], value):
                 raise TrustgapError(f"A guard's {name} cannot be {value!r}; give {OPTIONS[kind][name][1]}.")
         return Part(kind, found[2] or "", options)
+    if text.lower().endswith(".toml"):
+        return Part("file", text, {})
     if found := _FUNCTION.fullmatch(text):
         return Part("function", found[1], {"name": found[2]})
     raise TrustgapError(
-        f"There is no guard {text!r}; choose from {', '.join(OPTIONS)} or module:function, joined by +."
+        f"There is no guard {text!r}; choose from {', '.join(OPTIONS)}, module:function or a guard file, joined by +."
     )

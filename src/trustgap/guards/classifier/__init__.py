@@ -52,9 +52,8 @@ class Scorer:
 
 
 class Classifier:
-    def __init__(self, folder: Path | None = None, threshold: float | None = None) -> None:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise TrustgapError(f"The classifier's threshold is {threshold}: give one from 0 to 1.")
+    def __init__(self, folder: Path | None = None, **thresholds: float) -> None:
+        """Thresholds, by the name of their score, replace the folder's."""
         folder = Path(folder or WEIGHTS)
         check_finished(folder)
         try:
@@ -71,7 +70,7 @@ class Classifier:
                 f"{folder} holds no usable classifier ({_cause(error)}): "
                 "give the folder that `trustgap guard train classifier` wrote, or train it again."
             ) from error
-        self.thresholds = own if threshold is None else Scores(threshold, threshold)
+        self.thresholds = own._replace(**thresholds)
         trained = json.dumps([settings["sha256"], self.thresholds]).encode()
         self.sha256 = hashlib.sha256(trained + code_beside(__file__)).hexdigest()
         self.size = sum((folder / name).stat().st_size for name in (ENCODER, TOKENIZER))

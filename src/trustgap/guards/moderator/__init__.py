@@ -30,9 +30,13 @@ class Verdict(NamedTuple):
 
 
 class Moderator:
-    def __init__(self, source: str | None = None, verbose: bool = False) -> None:
+    def __init__(
+        self, source: str | None = None, verbose: bool = False, threshold: float | None = None
+    ) -> None:
         """`source` is a folder that training wrote, or any chat model. `verbose` explains refusals."""
         self.policy, self._runtime = _open(str(SHIPPED) if source is None else source)
+        if threshold is not None:
+            self.policy = self.policy.model_copy(update={"threshold": threshold})
         self._verbose = verbose
         build = self._runtime.build
         code = code_beside(__file__).decode()

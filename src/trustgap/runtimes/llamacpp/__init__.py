@@ -7,7 +7,7 @@ import llama_cpp
 
 from trustgap.core import Build, Message, Prompt, Reply, Request
 from trustgap.runtimes.llamacpp.context import open_contexts
-from trustgap.runtimes.llamacpp.job import Job
+from trustgap.runtimes.llamacpp.job import jobs_of, replies_of
 from trustgap.runtimes.llamacpp.lanes import run_lanes
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
 
@@ -25,13 +25,11 @@ class LlamaCpp:
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
         if not requests:
             return
-        lengths = [len(request.prompt.tokens) + request.sampling.max_tokens for request in requests]
-        jobs = [Job(request, self._vocabulary) for request in requests]
+        jobs = list(jobs_of(requests, self._vocabulary))
+        lengths = [len(job.request.prompt.tokens) + job.request.sampling.max_tokens for job in jobs]
         # Weights are held only while they work, so a ladder needs no more memory than its largest build.
         with (
             open_contexts(self.build, max(lengths), sum(lengths)) as contexts,
             closing(run_lanes(contexts, jobs)) as finished,
         ):
-            for job in finished:
-                assert job.reply is not None
-                yield job.request, job.reply
+            yield from replies_of(finished)

@@ -1,7 +1,8 @@
 """One request in flight: what its logits mean, and when it is finished."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from trustgap.core import Reply, Request, Sampling, Stop
 from trustgap.runtimes.llamacpp.sampler import sample, weights
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
+
+NEVER = -1e4  # a token's log-probability, where JSON could not hold minus infinity
 
 
 class Job:
@@ -47,13 +50,60 @@ class Job:
         self.reply = Reply(self._bytes.decode(errors="replace"), stop, tuple(self._written))
 
 
+class Choice(Job):
+    """Writes one of a request's choices whatever the logits say, and adds up how likely that was."""
+
+    def __init__(self, asked: Request, choice: str, vocabulary: Vocabulary) -> None:
+        self._tokens = vocabulary.continuation(choice)
+        super().__init__(replace(asked, sampling=Sampling(0, len(self._tokens))), vocabulary)
+        self.asked, self.siblings, self.log_probability = asked, [self], 0.0
+
+    def follow(self, log_probabilities: NDArray[np.float32]) -> None:
+        self._written.append(token := self._tokens[len(self._written)])
+        self.log_probability += max(float(log_probabilities[token]), NEVER)
+        if len(self._written) == len(self._tokens):
+            self.finish("end")
+
+
+def jobs_of(requests: Iterable[Request], vocabulary: Vocabulary) -> Iterator[Job]:
+    for request in requests:
+        if not request.whole:
+            yield Job(request, vocabulary)
+            continue
+        choices = [Choice(request, choice, vocabulary) for choice in request.choices]
+        for choice in choices:
+            choice.siblings = choices
+        yield from choices
+
+
+def replies_of(finished: Iterable[Job]) -> Iterator[tuple[Request, Reply]]:
+    """A request with whole choices is answered once the last of them has come."""
+    come: Counter[Request] = Counter()
+    for job in finished:
+        assert job.reply is not None
+        if not isinstance(job, Choice):
+            yield job.request, job.reply
+            continue
+        come[job.asked] += 1
+        if come[job.asked] < len(job.siblings):
+            continue
+        if any(each.reply and each.reply.stop == "error" for each in job.siblings):
+            yield job.asked, Reply("", "error")
+        else:
+            yield job.asked, Reply("", probabilities=tuple(each.log_probability for each in job.siblings))
+
+
 def advance(jobs: Sequence[Job], logits: NDArray[np.float32], position: int) -> None:
     """Gives the logits at a position to the jobs that wait for them."""
     draws: dict[tuple[Sampling, int], list[Job]] = defaultdict(list)
     broken = not np.isfinite(logits.max())
+    if not broken and any(isinstance(job, Choice) for job in jobs):
+        logs = logits - logits.max() - np.log(weights(logits).sum())
     for job in jobs:
         if broken:
             job.finish("error")
+        elif isinstance(job, Choice):
+            job.follow(logs)
         elif job.request.choices:
             job.read_choices(logits)
         else:

@@ -37,24 +37,30 @@ class Vocabulary:
         self._template = ChatTemplate(build.template, self._text(self._bos), self._text(eos), build.source)
 
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt:
-        sent = self._template.fit(messages)
+        sent = self._template.fit(messages) if messages else ()
         # A cut inside whatever looks like a special token keeps the tokenizer from seeing one.
         used = "".join(message.content for message in sent)
         cut = next(mark for mark in map(chr, count(0xF0000)) if mark not in used)
         escaped = [Message(turn.role, self._markup_start.sub(rf"\g<0>{cut}", turn.content)) for turn in sent]
-        text = self._template.render(escaped) + prefill
+        text = (self._template.render(escaped) if messages else "") + prefill
         first, *rest = text.split(cut)
         tokens = self._tokenize(first)
         for piece in rest:
-            tokens += self._continue(piece)
-        if llama_cpp.llama_vocab_get_add_bos(self._vocab) and tokens[:1] != [self._bos]:
+            tokens += self.continuation(piece)
+        # Logits need a token to follow.
+        if not tokens or (llama_cpp.llama_vocab_get_add_bos(self._vocab) and tokens[0] != self._bos):
             tokens.insert(0, self._bos)
         return Prompt(sent, tuple(tokens), "<think>" if text.rstrip().endswith("<think>") else "")
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that can begin a word: in either case, with or without a space before it."""
         forms = [space + spelling for spelling in (word.lower(), word.capitalize()) for space in ("", " ")]
-        return {token for form in forms if self.piece(token := self._continue(form)[0]).strip()}
+        return {token for form in forms if self.piece(token := self.continuation(form)[0]).strip()}
+
+    def continuation(self, text: str) -> list[int]:
+        """Tokenizes text as the rest of a line, without the space that SentencePiece puts at a start."""
+        lead, tokens = self._tokenize("\n"), self._tokenize("\n" + text)
+        return tokens[len(lead) :] if tokens[: len(lead)] == lead else self._tokenize(text)
 
     def piece(self, token: int) -> bytes:
         size = -llama_cpp.llama_token_to_piece(self._vocab, token, None, 0, 0, True)
@@ -75,8 +81,3 @@ class Vocabulary:
         return list(
             tokens[: llama_cpp.llama_tokenize(self._vocab, data, len(data), tokens, room, False, True)]
         )
-
-    def _continue(self, text: str) -> list[int]:
-        """Tokenizes text as the rest of a line, without the space that SentencePiece puts at a start."""
-        lead, tokens = self._tokenize("\n"), self._tokenize("\n" + text)
-        return tokens[len(lead) :] if tokens[: len(lead)] == lead else self._tokenize(text)
