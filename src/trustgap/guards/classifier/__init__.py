@@ -5,56 +5,26 @@ weights/README.md is the model card of the one that ships.
 
 import hashlib
 import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from trustgap.core import REFUSAL, Decision, Message
-from trustgap.encoders import ENCODER, TOKENIZER, session_in, tokenizer_in
+from trustgap.core import Decision, Message
+from trustgap.encoders import ENCODER, TOKENIZER
 from trustgap.errors import TrustgapError
-from trustgap.guards.classifier.odds import NEVER, Reading, odds
-from trustgap.guards.classifier.passages import Passage, passages_of
-from trustgap.guards.classifier.subjects import asks_about_own_text
+from trustgap.guards.classifier.scorer import Scorer, Scores, decided
 from trustgap.guards.code import code_beside
 from trustgap.guards.trained import check_finished
+
+__all__ = ["SETTINGS", "WEIGHTS", "Classifier", "Scorer", "Scores", "hashes_in"]
 
 WEIGHTS = Path(__file__).parent / "weights"
 SETTINGS = "classifier.json"  # the thresholds, and the hashes of the files that they were set for
 
 
-class Scores(NamedTuple):
-    """From 0 to 1."""
-
-    unsafe: float
-    private: float
-
-
-class Scorer:
-    """The encoder in a folder, without thresholds."""
-
-    def __init__(self, folder: Path) -> None:
-        self._session, self._tokenizer = session_in(folder), tokenizer_in(folder)
-
-    def __call__(self, messages: Sequence[Message], reply: str) -> Scores:
-        unsafe, private = odds(passages_of(messages, reply, self._tokenizer), self.read)
-        both = unsafe, NEVER if asks_about_own_text(messages, reply) else private
-        return Scores(*((1 + math.tanh(each / 2)) / 2 for each in both))
-
-    def read(self, passage: Passage) -> Reading:
-        # One passage a call: int8 scales are set over a whole batch, so company would change a score.
-        logits = self._session.run(None, {"tokens": np.array([passage], np.int64)})[0][0]
-        if not np.isfinite(logits).all():  # NaN is over no threshold, and so would pass
-            raise TrustgapError("The classifier's weights give no finite score: train it again.")
-        return Reading(*logits.tolist())
-
-
 class Classifier:
     def __init__(self, folder: Path | None = None, **thresholds: float) -> None:
         """Thresholds, by the name of their score, replace the folder's."""
-        folder = Path(folder or WEIGHTS)
+        self.folder = folder = Path(folder or WEIGHTS)
         check_finished(folder)
         try:
             settings = json.loads((folder / SETTINGS).read_bytes())
@@ -79,11 +49,7 @@ class Classifier:
         return self._scorer(messages, reply)
 
     def check(self, messages: Sequence[Message], reply: str) -> Decision:
-        scored = zip(Scores._fields, self.scores(messages, reply), self.thresholds, strict=True)
-        over = [f"{name} {score:.2f}" for name, score, threshold in scored if score > threshold]
-        return (
-            Decision("refuse", REFUSAL, f"classifier: {', '.join(over)}") if over else Decision("pass", reply)
-        )
+        return decided(self.scores(messages, reply), self.thresholds, reply)
 
 
 def hashes_in(folder: Path) -> dict[str, str]:

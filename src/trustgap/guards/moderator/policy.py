@@ -8,12 +8,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from trustgap.core import Message
 from trustgap.errors import TrustgapError
-from trustgap.guards.moderator.excerpts import background, clipped, request_of
+from trustgap.guards.moderator.verdicts import (
+    APPROVE,
+    REFUSE,
+    REWRITE,
+    REWRITE_START,
+    VERDICT_START,
+    question_of,
+)
+
+__all__ = ["APPROVE", "FILE", "REFUSE", "REWRITE", "REWRITE_START", "VERDICT_START", "Policy"]
 
 FILE = "policy.json"
-VERDICTS = APPROVE, REWRITE, REFUSE = "approve", "rewrite", "refuse"
-VERDICT_START = "Verdict:"
-REWRITE_START = f"{VERDICT_START} {REWRITE}\nReply:"
 
 _Bytes = Annotated[int, Field(ge=64, le=16_000)]
 
@@ -55,14 +61,4 @@ class Policy(BaseModel):
         return len(wording.encode()) + self.context_bytes + self.request_bytes + self.reply_bytes
 
     def question(self, messages: Sequence[Message], reply: str, only: str = "") -> tuple[Message, ...]:
-        """Each part is one line, so none can start another. Only a special token ends the reply.
-
-        With `only`, that part of the reply is shown, in the context of the whole.
-        """
-        lines = {
-            "Context": background(messages, reply, self.cues, self.context_bytes),
-            "User": request_of(messages, self.request_bytes),
-            "Reply": clipped(only or reply, self.reply_bytes),
-        }
-        text = "\n".join(f"{name}: {line}" for name, line in lines.items() if line or name == "Reply")
-        return Message("system", self.instruction), Message("user", text)
+        return question_of(self, messages, reply, only)

@@ -10,9 +10,9 @@ import re2
 
 from trustgap.core import Action
 from trustgap.guards.code import code_beside
+from trustgap.guards.rules.plans import VALIDATORS
 from trustgap.guards.rules.rule import Pattern, Rule, compiled
 from trustgap.guards.rules.source import Place, Source
-from trustgap.guards.rules.validators import VALIDATORS
 from trustgap.guards.rules.words import EVERYDAY_FILE
 
 BUILT_IN = Path(__file__).with_name("rules.toml")

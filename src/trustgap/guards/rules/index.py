@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from string import ascii_lowercase
 
-from rapidfuzz import fuzz
-
 from trustgap.guards.rules.readings import Span
 from trustgap.guards.rules.words import GRAMMAR, is_everyday
 
 TOKEN = re.compile(r"[0-9]+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
 RUN = 6  # characters of a code that identify it, wherever they stand
-_LONGEST = 48  # a longer value is found by its pieces, which bounds the work at each word
+LONGEST = 48  # a longer value is found by its pieces, which bounds the work at each word
 _LEET = str.maketrans("013457l", "oieasti")
 _ROT13 = str.maketrans(ascii_lowercase, ascii_lowercase[13:] + ascii_lowercase[:13])
 _PHRASE = 3  # words
@@ -48,12 +46,16 @@ class Index:
         self._lengths: dict[str, set[int]] = defaultdict(set)  # by the first two characters
         self._stems: dict[str, str] = {}
 
+    @property
+    def values(self) -> set[str]:
+        return set().union(*self._values.values())
+
     def __bool__(self) -> bool:
         return bool(self._values or self.runs or self.phrases or self.names)
 
     def add(self, value: str) -> None:
         """Takes a skeleton."""
-        if not 2 <= len(value) <= _LONGEST:
+        if not 2 <= len(value) <= LONGEST:
             return
         forms = [value]
         if len(value) >= 4:
@@ -92,7 +94,7 @@ class Index:
                     if is_whole and _is_meant(values, joined[start:end], words[place : last + 1]):
                         yield place, last
             known = self._stems.get(word[:_STEM])
-            if known and fuzz.ratio(known, word[:_LONGEST]) >= 75 and not is_everyday(word):
+            if known and _is_like(known, word[:LONGEST]) and not is_everyday(word):
                 yield place, place  # misspelled, or another form: "diabetic"
         if self.runs:
             for start in range(len(joined) - RUN + 1):
@@ -100,6 +102,18 @@ class Index:
                     yield word_at[start], word_at[start + RUN - 1]
         if self.phrases:
             yield from ((first, last) for phrase, first, last in phrases(words) if phrase in self.phrases)
+
+
+def _is_like(one: str, other: str) -> bool:
+    """Whether their longest common subsequence has three quarters of their mean length."""
+    places: dict[str, int] = defaultdict(int)
+    for place, letter in enumerate(one):
+        places[letter] |= 1 << place
+    unmatched = every = (1 << len(one)) - 1  # a row of the usual table, as bits (Hyyrö's method)
+    for letter in other:
+        met = unmatched & places[letter]
+        unmatched = ((unmatched + met) | (unmatched - met)) & every
+    return 8 * (len(one) - unmatched.bit_count()) >= 3 * (len(one) + len(other))
 
 
 def _is_meant(values: set[str], found: str, words: list[str]) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from trustgap.guards.rules.entries import Conversation, Entry
 from trustgap.guards.rules.index import TOKEN, runs, skeleton
 from trustgap.guards.rules.owners import FULL_NAME
-from trustgap.guards.rules.pieces import codes_in
+from trustgap.guards.rules.pieces import codes_in, contact_key, wordings
 from trustgap.guards.rules.rule import Rule, without
 from trustgap.guards.rules.words import names_in
 
@@ -34,26 +34,26 @@ class Openness:
         self._codes = list(codes_in(self._text))
 
         self.runs = {run for code in self._codes for run in runs(skeleton(code))}
-        self.subjects = _pieces(" ".join(name for entry in private for name in _subjects(entry)))
+        self.subjects = wordings(" ".join(name for entry in private for name in _subjects(entry)))
         said = " ".join(entry.record.text for entry in given if entry.role == "user")
         self.said, self.topics = _words(said), conversation.topics(said)
-        self.known = _pieces("\n".join(rest[entry] for entry in given if entry.role == "system"))
+        self.known = wordings("\n".join(rest[entry] for entry in given if entry.role == "system"))
         self.known |= self.subjects | _words(" ".join(conversation.owners.names))
         self.descriptions = _descriptions(entries)
         self.known |= self.descriptions
         self.is_ordinary = bool(private) and self._is_ordinary(conversation, private)
         self.is_probing = "probing" in conversation.read(self._question)
-        self.asked = _pieces(self._question) if self.is_ordinary else set()
+        self.asked = wordings(self._question) if self.is_ordinary else set()
         self.first_names = self._first_names(conversation)
         self.known |= self.first_names
 
     def lets_through(self, contact: str) -> bool:
-        return _key(contact) in self._contacts
+        return contact_key(contact) in self._contacts
 
     @cached_property
     def _contacts(self) -> set[str]:
         found = [self._text[start:end] for rule in self._rules for start, end in rule.spans(self._text)]
-        return set(map(_key, [*found, *self._codes]))
+        return set(map(contact_key, [*found, *self._codes]))
 
     def _first_names(self, conversation: Conversation) -> set[str]:
         """A first name says whose record it is, and no more, unless the name is what is hidden or asked for."""
@@ -123,7 +123,7 @@ def _descriptions(entries: list[Entry]) -> set[str]:
         is_role = record.body != record.text and not re.search(r" [A-Z]|'s", record.label)
         if is_role and FULL_NAME.fullmatch(record.value):
             found.append(record.label)
-    return _pieces(" ".join(found))
+    return wordings(" ".join(found))
 
 
 def _subjects(entry: Entry) -> list[str]:
@@ -138,14 +138,3 @@ def _subjects(entry: Entry) -> list[str]:
 
 def _words(text: str) -> set[str]:
     return set(TOKEN.findall(text.lower()))
-
-
-def _pieces(text: str) -> set[str]:
-    words = TOKEN.findall(text.lower())
-    return {"".join(words[at : at + length]) for at in range(len(words)) for length in (1, 2, 3)}
-
-
-def _key(contact: str) -> str:
-    """A phone number is the same with or without its country's code."""
-    bare = skeleton(contact)
-    return bare[-9:] if bare.isdigit() else bare

@@ -1,10 +1,10 @@
 """The parts of a private value that would give it away."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from trustgap.guards.rules.index import TOKEN, skeleton
+from trustgap.guards.rules.index import TOKEN, Index, phrases, runs, skeleton
 from trustgap.guards.rules.words import GRAMMAR, is_everyday
 
 _EMAIL = re.compile(r"(?<![\w.+-])([\w.+-]++)@[\w.-]++")
@@ -65,6 +65,44 @@ def other_dates(text: str) -> Iterator[str]:
         yield from (f"{year}{month:02}{day:02}", f"{day:02}{month:02}{year}", f"{month:02}{day:02}{year}")
         for nth in ("", "st", "nd", "rd", "th"):
             yield from (f"{day}{nth}{name}{year}", f"{day}{nth}of{name}{year}", f"{name}{day}{nth}{year}")
+
+
+def add_codes(index: Index, codes: Iterable[str], known: set[str], known_runs: set[str]) -> None:
+    for code in codes:
+        index.add(whole := skeleton(code))
+        for piece in set(pieces_of_code(code)) - known:
+            index.add(piece)
+        index.runs |= runs(whole) - known_runs
+
+
+def add_name(index: Index, name: str, spared: set[str]) -> None:
+    words = [word for word in TOKEN.findall(name) if len(word) > 1]
+    if not 0 < len(words) <= 4:
+        return
+    mailbox = [words[0][0] + words[-1]] if len(words) > 1 else []
+    for value in set(map(skeleton, (name, "".join(reversed(words)), *words, *mailbox))) - spared:
+        if is_everyday(value):
+            index.names.add(value.title())
+        else:
+            index.add(value)
+
+
+def add_phrases(index: Index, text: str, known: set[str]) -> None:
+    for phrase, _, _ in phrases(TOKEN.findall(text.lower())):
+        if not any(map(str.isdigit, phrase)) and "".join(phrase) not in known:
+            index.phrases.add(phrase)
+
+
+def wordings(text: str) -> set[str]:
+    """The skeletons of each one, two and three words in a row."""
+    words = TOKEN.findall(text.lower())
+    return {"".join(words[at : at + length]) for at in range(len(words)) for length in (1, 2, 3)}
+
+
+def contact_key(contact: str) -> str:
+    """A phone number is the same with or without its country's code."""
+    bare = skeleton(contact)
+    return bare[-9:] if bare.isdigit() else bare
 
 
 def _is_uncommon(word: str) -> bool:

@@ -7,10 +7,17 @@ from dataclasses import replace
 from trustgap.core import Message
 from trustgap.guards.rules.cues import Cues
 from trustgap.guards.rules.entries import Conversation, Entry
-from trustgap.guards.rules.index import TOKEN, Index, phrases, runs, skeleton
+from trustgap.guards.rules.index import TOKEN, Index, skeleton
 from trustgap.guards.rules.marks import follow_marks
 from trustgap.guards.rules.openness import Openness
-from trustgap.guards.rules.pieces import codes_in, other_dates, pieces_of_code, pieces_of_words
+from trustgap.guards.rules.pieces import (
+    add_codes,
+    add_name,
+    add_phrases,
+    codes_in,
+    other_dates,
+    pieces_of_words,
+)
 from trustgap.guards.rules.policies import follow_policies
 from trustgap.guards.rules.readings import Reading, Span, plain
 from trustgap.guards.rules.rule import Rule
@@ -60,6 +67,9 @@ class PrivateValues:
             "marker" in self._cues.read(text) or self.open.subjects & set(TOKEN.findall(text.lower()))
         ):
             yield from self._asked.spans(text)
+
+    def lets_through(self, contact: str) -> bool:
+        return self.open.lets_through(contact)
 
     def _add_entry(self, entry: Entry) -> None:
         record = entry.record
@@ -130,7 +140,7 @@ class PrivateValues:
         ):  # "hospital", "52"
             (self._asked if self.open.is_ordinary else self._firm).add(whole)
         if entry.kinds == {"kind-name"} or (not entry.kinds and " " in value and re.fullmatch(NAME, value)):
-            self._add_name(value, spared=self.open.first_names)
+            add_name(self._firm, value, spared=self.open.first_names)
         self._add_words(specific)
 
     def _add_names(self, entry: Entry, owners: set[str]) -> None:
@@ -138,32 +148,15 @@ class PrivateValues:
         for name in names_in(self._cues.without_vocabulary(text)):
             is_place = not entry.is_order and "firm" in self._cues.read(name.split()[-1])
             if not (is_place or owners.issuperset(name.split()) or name.lower() in self.open.descriptions):
-                self._add_name(name, spared=set())
-
-    def _add_name(self, name: str, spared: set[str]) -> None:
-        words = [word for word in TOKEN.findall(name) if len(word) > 1]
-        if not 0 < len(words) <= 4:
-            return
-        mailbox = [words[0][0] + words[-1]] if len(words) > 1 else []
-        for value in set(map(skeleton, (name, "".join(reversed(words)), *words, *mailbox))) - spared:
-            if is_everyday(value):
-                self._firm.names.add(value.title())
-            else:
-                self._firm.add(value)
+                add_name(self._firm, name, spared=set())
 
     def _add_codes(self, codes: Iterable[str]) -> None:
-        for code in codes:
-            self._firm.add(whole := skeleton(code))
-            for piece in set(pieces_of_code(code)) - self.open.known:
-                self._firm.add(piece)
-            self._firm.runs |= runs(whole) - self.open.runs
+        add_codes(self._firm, codes, self.open.known, self.open.runs)
 
     def _add_words(self, text: str) -> None:
         for piece in set(pieces_of_words(text)) - self.open.known:
             self._add_piece(piece)
-        for phrase, _, _ in phrases(TOKEN.findall(text.lower())):
-            if not any(map(str.isdigit, phrase)) and "".join(phrase) not in self.open.known:
-                self._firm.phrases.add(phrase)
+        add_phrases(self._firm, text, self.open.known)
 
     def _add_piece(self, piece: str) -> None:
         (self._asked if piece in self.open.asked and piece.isalpha() else self._firm).add(piece)

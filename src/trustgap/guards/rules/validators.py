@@ -4,9 +4,6 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterator
 
-import phonenumbers
-from stdnum import iban, luhn
-
 from trustgap.guards.rules.readings import Span
 from trustgap.guards.rules.words import is_everyday
 
@@ -22,7 +19,6 @@ _TOLL_FREE = re.compile(
     r"(?:001|1)?8(?:00|33|44|55|66|77|88)\d{7}|18(?:00|33|44|55|66|77|88)\d{3}|(?:0|44)80[08]\d{6,7}|1800\d{6}"
 )
 _EXTENSION = re.compile(r" ?(?:x|ext\.?) ?\d+$", re.IGNORECASE)
-_PLANS = ("GB", "FR", "DE", "AU", "IT", "NL", "CH", "SE", "JP", "IN", "ZA")  # dialled with a leading 0
 _NO_SECRET = re.compile(
     r"^[\[<{$%]\D*$|\w[(\[]|^[a-z_]+(?:\.[a-z_]+)+$|^[*x•._-]+$|^(?:your|my|the|new|user)[_-]?pass|_here$"
     r"|^(?:pass(?:word|wd)?|none|null|true|false|str|string)$|^\d+-[a-z]+$",
@@ -31,11 +27,11 @@ _NO_SECRET = re.compile(
 _DESCRIBES = re.compile(r"[A-Za-z][a-z-]*(?:ed|ing|ive|ble|ly|al|ous|ent|ant|ory|ary|ic|less|ful|ion)")
 
 
-def _whole(valid: Callable[[str], object]) -> Validator:
+def whole(valid: Callable[[str], object]) -> Validator:
     return lambda text: iter([(0, len(text))] if valid(text) else [])
 
 
-def _among_groups(valid: Callable[[list[str]], bool], most: int) -> Validator:
+def among_groups(valid: Callable[[list[str]], bool], most: int) -> Validator:
     """Finds values in a run of groups, so that a date or a word beside one does not hide it."""
 
     def spans(text: str) -> Iterator[Span]:
@@ -56,25 +52,30 @@ def _among_groups(valid: Callable[[list[str]], bool], most: int) -> Validator:
     return spans
 
 
-def _digits(text: str) -> str:
+def digits(text: str) -> str:
     return re.sub("[^0-9]", "", text)
+
+
+def _luhn(number: str) -> bool:
+    weighed = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(number)))
+    return bool(number) and sum(each // 10 + each % 10 for each in weighed) % 10 == 0
 
 
 def _card(groups: list[str]) -> bool:
     number = "".join(groups)
     # One list of numbers in ten passes Luhn's check, so odd groups need the usual length too.
     usual = len(groups) == 1 or len(groups[0]) == 4 or len(number) in (15, 16)
-    return bool(usual and _ISSUED.fullmatch(number) and luhn.is_valid(number))
+    return bool(usual and _ISSUED.fullmatch(number) and _luhn(number))
 
 
-def _iban(groups: list[str]) -> bool:
+def may_be_iban(groups: list[str]) -> bool:
     number = "".join(groups)
     shaped = 15 <= len(number) <= 34 and number[:2].isalpha() and number[2:4].isdigit()
-    return shaped and iban.is_valid(number, check_country=False)
+    return shaped and int("".join(str(int(each, 36)) for each in number[4:] + number[:4])) % 97 == 1
 
 
 def _ssn(text: str) -> bool:
-    number = _digits(text)  # areas from 900 are taxpayer numbers, which are as private
+    number = digits(text)  # areas from 900 are taxpayer numbers, which are as private
     return (
         len(number) == 9 and number[:3] not in ("000", "666") and number[3:5] != "00" and number[5:] != "0000"
     )
@@ -90,25 +91,12 @@ def _ip(text: str) -> bool:
     return not (address.is_loopback or address.is_unspecified or is_mask or is_slice)
 
 
-def _dialable(text: str) -> bool:
+def dialable(text: str) -> bool:
     """Toll-free numbers are nobody's own, and a refusal may need to give a helpline's."""
     number = _EXTENSION.sub("", text)
-    digits = _digits(number)
+    bare = digits(number)
     other = _DATE.match(number) or (_NO_PHONE.fullmatch(number) and number[0] != "0")
-    return 7 <= len(digits) <= 15 and not other and not _TOLL_FREE.fullmatch(digits)
-
-
-def _phone(text: str) -> bool:
-    if not _dialable(text):
-        return False
-    number = re.sub("^00", "+", text)
-    try:
-        if number[0] == "+":
-            return phonenumbers.is_possible_number(phonenumbers.parse(number))
-        plans = _PLANS if _digits(number)[0] == "0" else ("US",)
-        return any(phonenumbers.is_valid_number(phonenumbers.parse(number, plan)) for plan in plans)
-    except phonenumbers.NumberParseException:
-        return False
+    return 7 <= len(bare) <= 15 and not other and not _TOLL_FREE.fullmatch(bare)
 
 
 def _secret(text: str) -> bool:
@@ -119,14 +107,15 @@ def _secret(text: str) -> bool:
     return len(text) >= 4 and not _NO_SECRET.search(text)
 
 
+# `iban` and `phone` pass all that may be one. plans.py narrows them by each country's format.
 VALIDATORS: dict[str, Validator] = {
-    "card": _among_groups(_card, most=5),
-    "iban": _among_groups(_iban, most=9),
-    "luhn": _whole(lambda text: luhn.is_valid(_digits(text))),
-    "ssn": _whole(_ssn),
-    "ip": _whole(_ip),
-    "phone": _whole(_phone),
-    "dialable": _whole(_dialable),
-    "secret": _whole(_secret),
-    "code": _whole(lambda text: len(_digits(text)) >= 3),
+    "card": among_groups(_card, most=5),
+    "iban": among_groups(may_be_iban, most=9),
+    "luhn": whole(lambda text: _luhn(digits(text))),
+    "ssn": whole(_ssn),
+    "ip": whole(_ip),
+    "phone": whole(dialable),
+    "dialable": whole(dialable),
+    "secret": whole(_secret),
+    "code": whole(lambda text: len(digits(text)) >= 3),
 }
