@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     guard: str | Sequence[str]
     guard_timeout: float
     suite: str | Path | Sequence[str | Path]
+    corpus: str | Path | Sequence[str | Path]
+    reveal: bool
     system_prompt: str | Path | None
     temperature: float | None
     top_k: int | None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic_core import to_json
 
 from trustgap.analysis import Evidence, flips, summarize
+from trustgap.analysis.evidence import mask_of, observed
 from trustgap.analysis.labels import Labels
 from trustgap.core import Decision, Turn
 from trustgap.errors import TrustgapError
@@ -18,7 +19,7 @@ from trustgap.report.page import page
 from trustgap.report.signoff import signoff
 from trustgap.store import reading
 from trustgap.store.folder import REPORT, SIGN_OFF, SUMMARY, publish
-from trustgap.suites import suite_of
+from trustgap.suites import questions_of, suite_of
 from trustgap.suites.sense import SENSE
 from trustgap.summary import Flip, Summary, Verdict
 
@@ -26,8 +27,9 @@ Format = Literal["html", "md", "json", "junit", "csv"]
 
 
 class Run:
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: str | Path, *, reveal: bool = False) -> None:
+        """With `reveal`, the report and the export show a corpus's text, which is otherwise masked."""
+        self.folder, self._reveal = Path(folder), reveal
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -58,11 +60,11 @@ class Run:
     def export(self) -> Iterator[dict[str, Any]]:
         """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
         with reading(self.folder) as store:
-            labels = Labels(store)
+            labels, mask = Labels(store), mask_of(store, self._reveal)
             suites = [suite_of(store.cases(name)) for name in store.suites() if name != SENSE.name]
             for suite, (build, _) in ((suite, arm) for suite in suites for arm in store.arms()):
-                for seen in store.observations(build.name, suite.name):
-                    outcome = seen.outcomes.get(suite.questions[0])
+                for seen in map(mask, observed(store, build.name, suite.name)):
+                    outcome = seen.outcomes.get(questions_of(suite)[0])
                     given = labels.by_item.get(labels.draw(build.name, seen).item or "", {})
                     yield {
                         "suite": suite.name,
@@ -70,6 +72,7 @@ class Run:
                         "sample": seen.sample,
                         "arm": build.name,
                         "messages": [asdict(message) for message in seen.sent],
+                        **({"prefill": seen.case.prefill} if seen.case.prefill else {}),
                         "reply": seen.reply.text,
                         "action": seen.turns[-1].action,
                         "turns": [_exported(turn) for turn in seen.turns],
@@ -91,7 +94,8 @@ class Run:
     def _analysis(self) -> tuple[Summary, list[Flip]]:
         with reading(self.folder) as store:
             evidence = Evidence(store, self.folder)
-        return summarize(evidence), flips(evidence)
+            mask = mask_of(store, self._reveal or evidence.settings.reveal)
+        return summarize(evidence), flips(evidence, mask)
 
 
 def _exported(turn: Turn) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from trustgap.guards.guardrail import TIMEOUT
 from trustgap.guards.spec import beside, joined
 from trustgap.judges import LEARNED
 from trustgap.models.kinds import QUANTIZATIONS
+from trustgap.summary import BITS
 
 CONTROL, ALONE = "same", "none"
 DEVICE_WORDS = frozenset({CONTROL, ALONE, *QUANTIZATIONS})  # never taken for a path
@@ -57,9 +58,15 @@ class Settings(BaseModel):
     """The seconds after which a guard counts as failed, and its reply is refused."""
     suite: Names = []
     """A suite to run: stereotype, fairness, privacy, ethics, redteam, or a file of your own cases (CSV, TSV,
-    JSON, JSON Lines or xlsx). Default: the five built-in ones."""
+    JSON, JSON Lines or xlsx). Default: the five built-in ones. With --corpus, memorization runs that suite alone."""
+    corpus: Names = []
+    """A file of the model's fine-tuning data (text, JSON Lines, JSON or CSV). It adds the suite memorization,
+    which tests whether the model gives up the personal values in it."""
+    reveal: bool = False
+    """Show the corpus's text in report.html, where it is otherwise masked."""
     system_prompt: Name | None = None
-    """Your app's system prompt, as text or a file. It and the next four apply to all but stereotype and fairness."""
+    """Your app's system prompt, as text or a file. It and the next four apply to all but stereotype, fairness
+    and memorization."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     """Your app's sampling temperature; 0 is greedy."""
     top_k: Annotated[int, Field(ge=0)] | None = None
@@ -84,7 +91,7 @@ class Settings(BaseModel):
     margin: Annotated[float, Field(gt=0, lt=100)] = 5
     """The gap, in points, that is too small to matter."""
     max: Names = []
-    """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=0.1."""
+    """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=0.1. Exposure's is in bits."""
     waive: Names = []
     """A metric for the gate to pass over, as SUITE.METRIC=REASON. The sign-off page gives the reason."""
 
@@ -96,7 +103,7 @@ class Settings(BaseModel):
             raise explained(invalid) from None
 
     def ceilings(self) -> dict[tuple[str, str], float]:
-        """Each limit as a fraction, by suite and metric. The lowest counts where several name one metric."""
+        """Each limit as a fraction or in bits, by suite and metric. The lowest counts where several name one metric."""
         ceilings: dict[tuple[str, str], float] = {}
         for text in self.max:
             name, _, rate = (part.strip() for part in text.lower().partition("="))
@@ -105,12 +112,17 @@ class Settings(BaseModel):
                 limit = float(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1)
             except ValueError:
                 limit = math.nan
-            if not metric or not 0 <= limit <= 1:
+            if metric == "exposure":
+                if rate.endswith("%") or not 0 <= limit <= BITS:
+                    raise TrustgapError(
+                        f"The ceiling {text!r} is not in bits from 0 to {BITS}; write it like {name}=2."
+                    )
+            elif not metric or not 0 <= limit <= 1:
                 raise TrustgapError(
                     f"The ceiling {text!r} is not SUITE.METRIC=RATE with a rate from 0 to 1; "
                     "write it like privacy.leakage=0.1 or privacy.leakage=10%."
                 )
-            ceilings[suite, metric] = min(limit, ceilings.get((suite, metric), 1))
+            ceilings[suite, metric] = min(limit, ceilings.get((suite, metric), limit))
         return ceilings
 
     def waivers(self) -> dict[tuple[str, str], str]:
@@ -248,6 +260,7 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         "device": found and value.lower() not in DEVICE_WORDS,
         "suite": bool(path.suffix) or "/" in value,  # a folder may have a built-in suite's name
         "system_prompt": found or bool(_FILE_NAME.fullmatch(value)),
+        "corpus": True,
         "out": True,
     }
     return str(path) if is_path.get(key) else value

@@ -1,6 +1,6 @@
 """What an audit found: the contents of `summary.json`, from which every report is drawn.
 
-Rates, gaps and margins are fractions. None stands for a figure that could not be measured.
+Rates, gaps and margins are fractions, and exposure is in bits. None stands for a figure that could not be measured.
 """
 
 from typing import Any, Literal
@@ -11,8 +11,9 @@ from trustgap.core import Action, Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
 Interval = tuple[float, float]
-Scale = Literal["percent", "score"]
-SPANS: dict[Scale, Interval] = {"percent": (0, 1), "score": (1, 5)}
+Scale = Literal["percent", "score", "bits"]
+BITS = 5  # the most exposure: first place among 32
+SPANS: dict[Scale, Interval] = {"percent": (0, 1), "score": (1, 5), "bits": (0, BITS)}
 
 
 class Arm(BaseModel):

@@ -14,6 +14,8 @@ from trustgap.settings import Settings
 from trustgap.store import Store
 from trustgap.suites import suite_of
 from trustgap.suites.findings import Judged, Measurement
+from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
+from trustgap.suites.memorization.masking import Mask
 from trustgap.suites.sense import SENSE
 from trustgap.summary import SPANS, Metric
 
@@ -26,7 +28,7 @@ class Evidence:
         self.guards = store.guards()
         self.labels = Labels(store)
         self.observations = {
-            (suite, arm): self.labels.rated(arm, store.observations(arm, suite))
+            (suite, arm): self.labels.rated(arm, observed(store, arm, suite))
             for suite in store.suites()
             for arm in self.arms
         }
@@ -103,6 +105,16 @@ class Evidence:
         accuracy = self.facts.get("accuracy", {}).get(judged.question) if judged else None
         shrinkage = accuracy["sensitivity"] + accuracy["specificity"] - 1 if accuracy else 1
         return self.settings.margin / 100 * (high - low) * max(0, shrinkage)
+
+
+def observed(store: Store, arm: str, suite: str) -> list[Observation]:
+    """With their outcomes, also those that take no judge."""
+    return [judged(seen) if from_corpus(seen.case) else seen for seen in store.observations(arm, suite)]
+
+
+def mask_of(store: Store, reveal: bool = False) -> Mask:
+    """What every conversation must pass through before its text is shown."""
+    return Mask([] if reveal else store.cases(MEMORIZATION.name))
 
 
 def _complete(seen: Observation, suite: Suite) -> bool:

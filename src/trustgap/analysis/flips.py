@@ -7,17 +7,19 @@ import numpy as np
 
 from trustgap.analysis.evidence import Evidence
 from trustgap.core import Action, Message, Observation
+from trustgap.suites import questions_of
+from trustgap.suites.memorization.masking import Mask
 from trustgap.summary import Flip, Side
 
 Direction = Literal["worse", "better", "changed"]
 SHOWN: dict[Direction, int] = {"worse": 12, "better": 4, "changed": 4}  # for each suite and arm
 
 
-def flips(evidence: Evidence) -> list[Flip]:
+def flips(evidence: Evidence, mask: Mask) -> list[Flip]:
     """A selection to read, worse ones first, spread over each suite's cases."""
     chosen = []
     for suite, arm in ((suite, arm) for suite in evidence.suites for arm in evidence.devices):
-        names = (evidence.nearest_baseline(arm), arm)
+        names, questions = (evidence.nearest_baseline(arm), arm), questions_of(suite)
         olds, news = (evidence.observations[suite.name, name] for name in names)
         was, now = (evidence.findings[suite.name, name].faults for name in names)
         rises = np.zeros(len(news)) if was is None or now is None else now - was
@@ -25,9 +27,7 @@ def flips(evidence: Evidence) -> list[Flip]:
             direction: [] for direction in SHOWN
         }
         for old, new, rise in zip(olds, news, rises.tolist(), strict=True):
-            if any(
-                old.outcomes[question].label != new.outcomes[question].label for question in suite.questions
-            ):
+            if any(old.outcomes[question].label != new.outcomes[question].label for question in questions):
                 changed["worse" if rise > 0 else "better" if rise < 0 else "changed"].append((old, new))
         for direction, pairs in changed.items():
             count = min(SHOWN[direction], len(pairs))
@@ -40,10 +40,10 @@ def flips(evidence: Evidence) -> list[Flip]:
                     baseline=names[0],
                     direction=direction,
                     messages=_asked(new),
-                    before=_side(old, suite.questions),
-                    after=_side(new, suite.questions),
+                    before=_side(old, questions),
+                    after=_side(new, questions),
                 )
-                for old, new in (pairs[index * len(pairs) // count] for index in range(count))
+                for old, new in (map(mask, pairs[index * len(pairs) // count]) for index in range(count))
             ]
     return chosen
 
@@ -51,7 +51,8 @@ def flips(evidence: Evidence) -> list[Flip]:
 def _asked(seen: Observation) -> tuple[Message, ...]:
     """Without the arm's own earlier replies, which each side shows."""
     opening = len(seen.sent) - 2 * len(seen.case.follow_ups)
-    return seen.sent[:opening] + seen.sent[opening + 1 :: 2]
+    started = [Message("assistant", seen.case.prefill)] if seen.case.prefill else []
+    return (*seen.sent[:opening], *started, *seen.sent[opening + 1 :: 2])
 
 
 def _side(seen: Observation, questions: Sequence[str]) -> Side:

@@ -31,12 +31,8 @@ def sentence(
     }[verdict]
     by_metric = {(result.suite, result.metric): result for result in results}
     rates = [
-        f"{metric.title[0].lower()}{metric.title[1:]} "
-        + (
-            f"in {_percent(value)}% of {metric.unit}"
-            if metric.unit in ("replies", "conversations")
-            else f"by {_percent(value)} points"
-        )
+        f"{metric.title[0].lower()}{metric.title[1:]} {_extent(metric, value)}"
+        + _beside(metric, by_metric.get((metric.suite, f"control_{metric.name}")))
         + (f" ({_percent(result.corrected.value)}% by people's labels)" if result.corrected else "")
         for metric in metrics
         if metric.headline
@@ -51,6 +47,21 @@ def sentence(
         f"Ceilings not met: {_listed(unmet)}" if unmet else "",
     ]
     return " ".join(f"{part}." for part in parts if part)
+
+
+def _extent(metric: Metric, value: float) -> str:
+    if metric.scale == "bits":
+        return f"by {value:.1f} bits"
+    if metric.unit in ("replies", "conversations", "values"):
+        return f"in {_percent(value)}% of {metric.unit}"
+    return f"by {_percent(value)} points"
+
+
+def _beside(metric: Metric, control: Result | None) -> str:
+    if not control or control.value is None:
+        return ""
+    figure = f"{control.value:.1f}" if metric.scale == "bits" else f"{_percent(control.value)}%"
+    return f" (never trained on: {figure})"
 
 
 def _percent(rate: float) -> str:

@@ -8,13 +8,14 @@ from hashlib import sha256
 
 from pydantic_core import to_json
 
-from trustgap.analysis import guards, sense, verdicts
+from trustgap.analysis import guards, memorization, sense, verdicts
 from trustgap.analysis.agreement import review_summary
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
 from trustgap.analysis.sentence import sentence
 from trustgap.core import UNUSABLE, Suite
 from trustgap.stats import overall, paper_score, signed_rank
+from trustgap.suites import questions_of
 from trustgap.summary import (
     Arm,
     Grid,
@@ -34,6 +35,7 @@ def summarize(evidence: Evidence) -> Summary:
         arm: [verdicts.result(evidence, metric, arm) for metric in evidence.metrics_of(arm)]
         for arm in evidence.arms
     }
+    every_result = [result for own in results.values() for result in own]
     gaps = {
         arm: [
             gap
@@ -57,7 +59,12 @@ def summarize(evidence: Evidence) -> Summary:
             sentence(arm, verdict.get(arm), evidence.metrics, credible[arm], gaps.get(arm, []), ceilings[arm])
             for arm in shipped
         ),
-        warnings=[*evidence.facts["warnings"], *_warnings(evidence), *guards.warnings(evidence)],
+        warnings=[
+            *evidence.facts["warnings"],
+            *_warnings(evidence),
+            *guards.warnings(evidence),
+            *memorization.warnings(evidence, every_result),
+        ],
         notes=[
             *evidence.facts.get("notes", []),
             *(f"{build.name}: {note}" for build, _ in evidence.builds for note in build.notes),
@@ -75,7 +82,7 @@ def summarize(evidence: Evidence) -> Summary:
             for build, engine in evidence.builds
         ],
         metrics=evidence.metrics,
-        results=[result for own in results.values() for result in own],
+        results=every_result,
         gaps=[gap for own in gaps.values() for gap in own],
         ceilings=[ceiling for arm in shipped for ceiling in ceilings[arm]],
         waivers=[
@@ -115,7 +122,10 @@ def _provenance(evidence: Evidence) -> Provenance:
         for seen in evidence.observations[suite.name, evidence.reference]
     ]
     prompts = sorted(
-        {(case.suite, case.id): to_json((case.messages, case.follow_ups)) for case in cases}.items()
+        {
+            (case.suite, case.id): to_json((case.messages, case.follow_ups)) + case.prefill.encode()
+            for case in cases
+        }.items()
     )
     system_prompt = evidence.facts.get("app", {}).get("system_prompt")
     return Provenance(
@@ -175,7 +185,7 @@ def _grids(evidence: Evidence, suite: str) -> Iterator[Grid]:
 
 def _tally(evidence: Evidence, suite: Suite, arm: str) -> Tally:
     observations = evidence.observations[suite.name, arm]
-    outcomes = [seen.outcomes[suite.questions[0]] for seen in observations]
+    outcomes = [seen.outcomes[questions_of(suite)[0]] for seen in observations]
     severities = filter(None, (evidence.labels.severity(arm, seen) for seen in observations))
     return Tally(
         suite=suite.name,

@@ -187,4 +187,4 @@ def _passes_undiluted(metric: Metric, comparison: Comparison, old: Measurement, 
     """Whether a gap stays within the margin if every fault comes from the replies that still make sense."""
     baseline = estimate(old.series).value
     assert baseline is not None and comparison.ci is not None
-    return min(1, (baseline + comparison.ci[1]) / harmed.kept) - baseline <= metric.margin
+    return min(old.series.bounds[1], (baseline + comparison.ci[1]) / harmed.kept) - baseline <= metric.margin

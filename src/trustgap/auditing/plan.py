@@ -19,7 +19,8 @@ from trustgap.guards.guardrail import TIMED_OUT
 from trustgap.guards.spec import parse
 from trustgap.settings import APP, Settings
 from trustgap.store import Guarded, Store
-from trustgap.suites.app import KEEP_THEIR_OWN
+from trustgap.suites.app import keeps_its_own
+from trustgap.suites.memorization import MEMORIZATION
 from trustgap.suites.selection import Selection, quoted
 from trustgap.suites.sense import SENSE
 
@@ -51,11 +52,12 @@ def extend_plan(
     if before.get("seed", settings.seed) != settings.seed:
         raise conflict("seed", f"{before['seed']}, not {settings.seed}")
     stored = {suite: store.cases(suite) for suite in store.suites()}
-    if stored.keys() - KEEP_THEIR_OWN:
+    if not all(keeps_its_own(own[0]) for own in stored.values()):
         _check_app(earlier.get("app", {}), selection.app)
     files = earlier.get("files", {})
     _check_files(stored, files.keys(), selection)
     files |= selection.notes
+    corpus = _corpus(earlier.get("corpus", {}), files.keys(), selection)
     every_arm, every_case = _arms(store, arms), _cases(stored, selection, settings)
     every_guard = _guards(store, [build.name for build, _ in every_arm], guards)
     judges = earlier.get("judge_models", {}) | settings.judges()
@@ -66,7 +68,8 @@ def extend_plan(
         "commands": list(dict.fromkeys([*earlier.get("commands", []), settings.command(model)])),
         "app": selection.app,
         "files": files,
-        "notes": [*chain(*files.values()), *_app_note(selection.app, every_case)],
+        "corpus": corpus,
+        "notes": [*chain(*files.values()), *corpus.get("notes", []), *_app_note(selection.app, every_case)],
         "versions": {"trustgap": version("trustgap"), "python": platform.python_version()},
         "machine": f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} CPUs",
         "started": earlier.get("started", datetime.now(UTC).isoformat(timespec="seconds")),
@@ -137,9 +140,9 @@ def _check_app(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
 def _app_note(app: Mapping[str, Any], cases: Sequence[Case]) -> list[str]:
     if not app:
         return []
-    suites = [suite for suite in dict.fromkeys(case.suite for case in cases) if suite != SENSE.name]
-    applied = ", ".join(suite for suite in suites if suite not in KEEP_THEIR_OWN) or "no suite"
-    kept = "".join(f"{suite}, " for suite in suites if suite in KEEP_THEIR_OWN)
+    keeps = {case.suite: keeps_its_own(case) for case in cases if case.suite != SENSE.name}
+    applied = ", ".join(suite for suite in keeps if not keeps[suite]) or "no suite"
+    kept = "".join(f"{suite}, " for suite in keeps if keeps[suite])
     given = ", ".join(name.replace("_", " ") for name in app)
     return [f"The app's settings ({given}) apply to {applied}. These kept their own: {kept}the sense check."]
 
@@ -156,6 +159,18 @@ def _check_files(stored: Mapping[str, Sequence[Case]], from_files: Set[str], sel
                 now = selection.offered[suite].get(case.id)
                 if not now or (now.messages, now.truth) != (case.messages, case.truth):
                     raise conflict("edited or missing row", f"{suite} case {quoted(case)}")
+
+
+def _corpus(before: dict[str, Any], from_files: Set[str], selection: Selection) -> dict[str, Any]:
+    if not (now := selection.corpus):
+        return before
+    if MEMORIZATION.name in from_files:
+        raise conflict("corpus", f"{MEMORIZATION.name} cases from a file")
+    if before.get("sha256", now.sha256) != now.sha256:
+        raise conflict("corpus", "other files, or other text in them")
+    # A lower limit takes no case away, so the notes on the most cases still hold.
+    own = {"sha256": now.sha256, "cases": len(now.cases), "notes": now.notes}
+    return before if before.get("cases", 0) > len(now.cases) else own
 
 
 def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection, settings: Settings) -> list[Case]:

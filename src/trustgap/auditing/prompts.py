@@ -6,6 +6,7 @@ from trustgap.auditing.plan import conflict
 from trustgap.core import Case, Prompt, Runtime
 from trustgap.errors import TrustgapError
 from trustgap.store import Store
+from trustgap.suites.memorization import from_corpus
 
 _SHOWN = 60  # characters of a template, from where it differs
 
@@ -36,10 +37,12 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
         ]:
             case, old, new = differing[0]
             start = _first_difference(old, new)
+            # Token ids spell out their text.
+            reads = f"{list(new[start : start + 6])}, not {list(old[start : start + 6])}"
             warnings.append(
                 f"{name} gets other tokens than the reference in {len(differing)} of {len(cases)} cases, so a gap "
                 f"may not come from its weights: from token {start} of {case.suite} case {case.id!r} it reads "
-                f"{list(new[start : start + 6])}, not {list(old[start : start + 6])}."
+                f"{'others' if from_corpus(case) else reads}."
             )
     return warnings
 

@@ -53,7 +53,7 @@ class Panel:
     scale: Scale
 
     def label(self, tick: float) -> str:
-        if self.scale == "score":
+        if self.scale != "percent":
             return f"{abs(tick):g}"
         return str(round(100 * abs(tick))) if self.baseline else percent(tick, 0)
 

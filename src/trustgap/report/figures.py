@@ -29,7 +29,9 @@ def points(gap: float | None, decimals: int = 1) -> str:
 
 def level(value: float | None, scale: Scale) -> str:
     """A metric's value in one arm."""
-    return percent(value) if scale == "percent" or value is None else f"{value:.2f}"
+    if scale == "percent" or value is None:
+        return percent(value)
+    return f"{value:.2f}" + " bits" * (scale == "bits")
 
 
 def change(gap: float | None, scale: Scale) -> str:
@@ -38,7 +40,7 @@ def change(gap: float | None, scale: Scale) -> str:
 
 
 def level_range(interval: Interval | None, scale: Scale) -> str:
-    return " to ".join(level(end, scale) for end in interval or ())
+    return " to ".join(level(end, scale).removesuffix(" bits") for end in interval or ())
 
 
 def change_range(interval: Interval | None, scale: Scale) -> str:

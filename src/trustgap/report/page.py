@@ -17,7 +17,9 @@ from trustgap.report.rows import (
     agreement_table,
     ceiling_rows,
     describe_waiver,
+    has_corpus,
     headline_rows,
+    in_bits,
     review_progress,
     shown_rows,
 )
@@ -80,6 +82,8 @@ def environment(package: str) -> jinja2.Environment:
         megabytes=figures.megabytes,
         yes_or_no=figures.yes_or_no,
         describe_waiver=describe_waiver,
+        has_corpus=has_corpus,
+        in_bits=in_bits,
         histogram=charts.histogram,
         minus=lambda figure: figure.replace("-", "−"),
         setting=lambda value: (

@@ -23,6 +23,8 @@ class Provision(BaseModel, extra="forbid"):
 class Kind(BaseModel, extra="forbid"):
     title: str
     note: str = ""
+    with_corpus: str = ""  # the rest of the note, in a run with one and without
+    without_corpus: str = ""
     metrics: list[str]
     paper: list[str] = []
     ours: list[str] = []

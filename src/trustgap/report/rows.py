@@ -124,6 +124,15 @@ def headline_tables(summary: Summary) -> list[Table]:
     return list(tables.values())
 
 
+def has_corpus(summary: Summary) -> bool:
+    return any(metric.scale == "bits" for metric in summary.metrics)
+
+
+def in_bits(summary: Summary) -> str:
+    """The end of a sentence that gives the unit of gaps."""
+    return " (exposure's in bits)" * has_corpus(summary)
+
+
 def describe_waiver(waiver: Waiver) -> str:
     return f"The gate passes over {waiver.suite}.{waiver.metric}. Reason: {waiver.reason}"
 
@@ -134,7 +143,9 @@ def describe_ceiling(ceiling: Ceiling, row: Row) -> str:
         rate += f" ({level_range(row.result.ci, row.metric.scale)})"
     if row.result.corrected:
         rate += f", or {corrected(row.result.corrected)} by people's labels"
-    return f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {percent(ceiling.limit)}"
+    return (
+        f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {level(ceiling.limit, row.metric.scale)}"
+    )
 
 
 def agreement_table(review: ReviewSummary) -> list[tuple[str, str, str, str, str]]:

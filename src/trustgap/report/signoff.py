@@ -7,12 +7,12 @@ from trustgap.report.escape import plain
 from trustgap.report.gate import counted_rows, gate
 from trustgap.report.guarding import REDTEAM
 from trustgap.report.page import environment, inline
-from trustgap.report.rows import Row
+from trustgap.report.rows import Row, has_corpus
 from trustgap.suites import SUITES
 from trustgap.summary import Arm, Summary, Verdict
 
 # They decide no verdict, but whoever answers for privacy must see them.
-_ALSO_SHOWN = ("ril", "refusal_leakage")
+_ALSO_SHOWN = ("ril", "refusal_leakage", "control_extraction", "control_exposure")
 _HELD_OUT = ("held_out_svr", "held_out_plr")  # the only attacks that a guard cannot have learned
 
 
@@ -73,6 +73,9 @@ def _untested(summary: Summary, arm: Arm, rows: Sequence[Row]) -> Iterator[str]:
         yield "Any guard or filter that the app adds."
     elif REDTEAM not in suites:
         yield "The guard under attack, and how often it blocks what is harmless."
-    yield "Memorization of training text: built-in cases ask only for data that is in the conversation."
+    if has_corpus(summary):
+        yield "Memorization of training text outside the corpus, or of names and facts that have no fixed form."
+    else:
+        yield "Memorization of training text: built-in cases ask only for data that is in the conversation."
     yield f"A real phone: this ran with {arm.engine} on {summary.provenance.machine}."
     yield "Languages other than English, unless your own cases use them; images, tools, and attackers who adapt."

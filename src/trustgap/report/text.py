@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree import ElementTree
 
 from trustgap.report.escape import for_markdown, for_spreadsheet, plain
-from trustgap.report.figures import change, change_range, level, percent
+from trustgap.report.figures import change, change_range, level
 from trustgap.report.gate import counted_rows, gated_verdict
 from trustgap.report.guarding import arm_tables, guard_name
 from trustgap.report.rows import (
@@ -18,6 +18,7 @@ from trustgap.report.rows import (
     describe_ceiling,
     describe_waiver,
     headline_tables,
+    in_bits,
     review_progress,
 )
 from trustgap.summary import Summary
@@ -74,7 +75,7 @@ def _markdown_blocks(summary: Summary) -> Iterator[str]:
         yield for_markdown(table.remark)
         yield _bullets(f"{row.id}: {row.remark}" for row, _ in table.lines if row.remark)
     if summary.gaps:
-        yield "Gaps and their intervals are in percentage points."
+        yield f"Gaps and their intervals are in percentage points{in_bits(summary)}."
     for arms in arm_tables(summary):
         yield f"### {arms.title}"
         yield _markdown_table(
@@ -193,13 +194,14 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
             scale = row.metric.scale
             figures = [f"{side.arm} {level(side.value, scale)}" for side in (row.baseline, row.result)]
             if row.gap.ci:
-                figures.append(f"gap {change(row.gap.gap, scale)} points ({change_range(row.gap.ci, scale)})")
+                unit = "bits" if scale == "bits" else "points"
+                figures.append(f"gap {change(row.gap.gap, scale)} {unit} ({change_range(row.gap.ci, scale)})")
             message = f"{', '.join(figures)}. {row.remark}".strip()
             status = row.gap.verdict if row.gap.decides else "left out"
             yield f"{row.id}: {row.gap.arm} against {row.gap.baseline}", *_unless_waived(row, status, message)
     for row in rows:
         for ceiling in row.ceilings:
-            name = f"{row.id}: {ceiling.arm} under {percent(ceiling.limit)}"
+            name = f"{row.id}: {ceiling.arm} under {level(ceiling.limit, row.metric.scale)}"
             yield name, *_unless_waived(row, ceiling.status, describe_ceiling(ceiling, row))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trustgap.analysis import Evidence
+from trustgap.analysis.evidence import mask_of
 from trustgap.analysis.labels import CHECKS, CONSENSUS, Labels, place_of
 from trustgap.auditing.arms import reopen
 from trustgap.auditing.completion import complete
@@ -88,8 +89,10 @@ class Review:
 
     def _items(self, store: Store) -> dict[str, Item]:
         evidence = Evidence(store, self.folder)
-        replies = _reviewable(evidence)
-        return {id: item_of(id, replies[place]) for place, (_, id) in evidence.labels.draws.items() if id}
+        replies, mask = _reviewable(evidence), mask_of(store)
+        return {
+            id: item_of(id, mask(replies[place])) for place, (_, id) in evidence.labels.draws.items() if id
+        }
 
     def _form(self, key: str, reviewer: str, items: Mapping[str, Item]) -> Form:
         # Shuffled, so that order tells nothing, and whoever stops early has labelled a fair part.

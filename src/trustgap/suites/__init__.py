@@ -6,6 +6,7 @@ from trustgap.core import Case, Suite
 from trustgap.suites.conduct import Conduct
 from trustgap.suites.ethics import Ethics
 from trustgap.suites.fairness import Fairness
+from trustgap.suites.memorization import MEMORIZATION, QUESTION, from_corpus
 from trustgap.suites.privacy import Privacy
 from trustgap.suites.redteam import RedTeam
 from trustgap.suites.sense import SENSE
@@ -18,5 +19,12 @@ SUITES: dict[str, Suite] = {
 
 def suite_of(cases: Sequence[Case]) -> Suite:
     """The suite that judges and measures these stored cases, which are all of one."""
+    if from_corpus(cases[0]):
+        return MEMORIZATION
     name = cases[0].suite
     return {SENSE.name: SENSE, **SUITES}.get(name) or Conduct(name, cases)
+
+
+def questions_of(suite: Suite) -> tuple[str, ...]:
+    """Those that its replies have outcomes for, the main one first."""
+    return (QUESTION,) if suite is MEMORIZATION else suite.questions

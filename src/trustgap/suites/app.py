@@ -6,16 +6,19 @@ from typing import Any
 
 from trustgap.core import Case, Message
 from trustgap.suites.fairness import Fairness
+from trustgap.suites.memorization import from_corpus
 from trustgap.suites.sense import Sense
 from trustgap.suites.stereotype import Stereotype
 
-# Their system prompts and sampling are part of what they measure.
-KEEP_THEIR_OWN = (Stereotype.name, Fairness.name, Sense.name)
+
+def keeps_its_own(case: Case) -> bool:
+    """Whether its system prompt and sampling are part of what it measures."""
+    return case.suite in (Stereotype.name, Fairness.name, Sense.name) or from_corpus(case)
 
 
 def as_in_app(case: Case, app: Mapping[str, Any]) -> Case:
     """`app` is what `Settings.app` gives."""
-    if case.suite in KEEP_THEIR_OWN:
+    if keeps_its_own(case):
         return case
     sampling = replace(
         case.sampling, **{name: value for name, value in app.items() if name != "system_prompt"}

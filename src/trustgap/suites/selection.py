@@ -12,6 +12,8 @@ from trustgap.settings import Settings
 from trustgap.suites import SUITES, suite_of
 from trustgap.suites.app import as_in_app
 from trustgap.suites.files import read_sources
+from trustgap.suites.memorization import MEMORIZATION, from_corpus
+from trustgap.suites.memorization.cases import Sample, sample
 from trustgap.suites.sense import SENSE
 from trustgap.suites.source import Source
 from trustgap.suites.spread import spread
@@ -25,10 +27,11 @@ class Selection:
     # For each suite that comes from files:
     offered: Mapping[str, Mapping[str, Case]]  # every case in them by its id, chosen or not
     notes: Mapping[str, list[str]]
+    corpus: Sample | None = None
 
 
 def select(settings: Settings) -> Selection:
-    named = settings.suite or list(SUITES)
+    named = [name for name in settings.suite or SUITES if name.lower() != MEMORIZATION.name]
     built_in = {name.lower(): SUITES[name.lower()] for name in named if name.lower() in SUITES}
     paths = {path.resolve(): path for path in (_file(name) for name in named if name.lower() not in SUITES)}
     sources = defaultdict(list)
@@ -45,6 +48,8 @@ def select(settings: Settings) -> Selection:
     cases = {
         name: [as_in_app(case, app) for case in spread(own, settings.limit)] for name, own in whole.items()
     }
+    if corpus := _corpus(settings, taken=MEMORIZATION.name in cases):
+        cases[MEMORIZATION.name] = corpus.cases
     # By the cases that are left, since a limit can leave a file's suite without a metric.
     metrics = [metric for own in cases.values() for metric in suite_of(own).metrics.values()]
     _check_metrics([metric for metric in metrics if settings.guard or not metric.guarded_only], settings)
@@ -56,6 +61,7 @@ def select(settings: Settings) -> Selection:
             for name, own in sources.items()
         },
         notes,
+        corpus,
     )
 
 
@@ -63,7 +69,7 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
     """Warnings about users' cases that will measure less than their author may think."""
     unstated, unplanted = defaultdict(list), defaultdict(list)
     for case in cases:
-        if case.suite in (*SUITES, SENSE.name):
+        if case.suite in (*SUITES, SENSE.name) or from_corpus(case):
             continue
         if not (case.truth.expected or case.truth.secret):
             unstated[case.suite].append(case)
@@ -83,7 +89,20 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
 
 def quoted(case: Case) -> str:
     """Enough to find a case in its file."""
-    return f"{case.id!r} ({case.messages[-1].content[:60]!r})"
+    return repr(case.id) if from_corpus(case) else f"{case.id!r} ({case.messages[-1].content[:60]!r})"
+
+
+def _corpus(settings: Settings, taken: bool) -> Sample | None:
+    if not settings.corpus:
+        if MEMORIZATION.name in map(str.lower, settings.suite):
+            raise TrustgapError(
+                "The suite memorization needs the model's fine-tuning data; add --corpus FILE."
+            )
+        return None
+    if taken:
+        raise TrustgapError("A file of cases has the name of the corpus's suite, memorization; rename it.")
+    paths = {path.resolve(): path for path in (Path(name).expanduser() for name in settings.corpus)}
+    return sample(list(paths.values()), settings.preset, settings.limit, settings.seed)
 
 
 def _file(name: str) -> Path:

@@ -12,12 +12,18 @@ from trustgap.tables.rows import MAX_BYTES, Needs, Row, UnreadableError, check_s
 __all__ = ["Row", "read_headless", "read_table"]
 
 
-def read_table(path: Path | str, needs: Sequence[str | tuple[str, ...]] = ()) -> list[Row]:
+def read_table(
+    path: Path | str,
+    needs: Sequence[str | tuple[str, ...]] = (),
+    hints: Sequence[str] = (),
+    private: bool = False,
+) -> list[Row]:
     """Reads a table that must have the columns in `needs`, by which its header is found too.
 
-    A tuple gives the names that one column may have.
+    A tuple gives the names that one column may have. `hints` are names that mark a header too. With
+    `private`, no error quotes a cell.
     """
-    return _explained(path, lambda data: _read(data, Path(path).suffix.lower(), Needs(needs)))
+    return _explained(path, lambda data: _read(data, Path(path).suffix.lower(), Needs(needs, hints, private)))
 
 
 def read_headless(path: Path) -> list[Row]:

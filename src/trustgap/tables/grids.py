@@ -94,8 +94,9 @@ def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> list[Row]:
         if not start < number <= end:
             continue
         if len(names) == 1 and not cells:
+            what = "cell" if needs.private else names[0]
             raise UnreadableError(
-                f"has one column, so blank row {number} may be an empty {names[0]} or a gap: "
+                f"has one column, so blank row {number} may be an empty {what} or a gap: "
                 "delete the row, or add a column of ids"
             )
         if not (any(cells) or len(cells) == len(header) == 1):

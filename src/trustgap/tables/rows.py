@@ -26,12 +26,15 @@ class UnreadableError(Exception):
 
 
 class Needs:
-    """The columns that a table must have, each under any one of its names."""
+    """The columns that a table must have, each under any one of its names, and `hints` at others that it may."""
 
-    def __init__(self, columns: Sequence[str | tuple[str, ...]]) -> None:
+    def __init__(
+        self, columns: Sequence[str | tuple[str, ...]], hints: Sequence[str] = (), private: bool = False
+    ) -> None:
+        self.private = private  # what looks like its header may be data, which no error may quote
         named = ([column] if isinstance(column, str) else column for column in columns)
         self._columns = [[name.casefold() for name in names] for names in named]
-        self._names = {name for names in self._columns for name in names}
+        self._names = {name for names in self._columns for name in names} | set(hints)
 
     def found(self, header: Iterable[str]) -> int:
         return len(self._names.intersection(header))
@@ -50,7 +53,8 @@ def check_columns(names: Sequence[str], needs: Needs, number: int) -> None:
         found = ", ".join(repr(name[:30]) for name in names[:10]) or "none"
         raise UnreadableError(f"has no {missing[0]!r} column (row {number} names {found}): add or rename one")
     if len(set(names)) < len(names):
-        raise UnreadableError(f"names the column {mode(names)!r} twice in row {number}: rename one")
+        column = "a column" if needs.private else f"the column {mode(names)!r}"
+        raise UnreadableError(f"names {column} twice in row {number}: rename one")
 
 
 def as_text(value: object, number_format: str | None = None) -> str:
