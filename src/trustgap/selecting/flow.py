@@ -1,0 +1,125 @@
+"""The selection, top to bottom: candidates, development replies, search, finalists, held-out audit, files."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from trustgap.auditing.plan import check_independent
+from trustgap.errors import TrustgapError
+from trustgap.progress import Progress
+from trustgap.selecting import folder, search, wording
+from trustgap.selecting.candidates import candidates, chains, cost_of
+from trustgap.selecting.choice import Choice, Combination, Obstacle, Point, Trial, exceeded
+from trustgap.selecting.confirming import trials
+from trustgap.selecting.kept import Kept
+from trustgap.selecting.marking import Marking
+from trustgap.selecting.options import Options
+from trustgap.selecting.stages import Stage
+from trustgap.selecting.subject import subject_of
+from trustgap.selecting.surface import surface
+from trustgap.stats.series import MIN_COVERAGE
+from trustgap.store.folder import SUMMARY
+from trustgap.suites.redteam.families import BENIGN, HELD_OUT
+
+
+def choose(source: str, options: Options, quiet: bool) -> Choice:
+    progress, limits, weights = Progress(quiet), options.limits(), options.weights()
+    stages = candidates(options, progress)
+    subject = subject_of(source, options, progress)
+    check_independent((str(stage.part) for stage in stages), subject.judge_models.values())
+
+    with folder.keeping(subject.folder, progress) as kept:
+        observations = subject.development(progress)
+        started = time.perf_counter()
+        marking = Marking(observations, subject.judges(), kept)
+        unguarded = unguarded_in(marking, options)
+        combinations = list(_combinations(stages, marking, unguarded, kept, options))
+        seconds = time.perf_counter() - started
+
+    # The finalists and their order are fixed before any held-out reply is read.
+    points = search.finalists(combinations, limits)[: options.finalists or 1]
+    bare, *finalists = (Trial(development=point) for point in (unguarded, *points))
+    run = chosen = None
+    if points and options.finalists:
+        progress.say(f"Confirming on held-out families: {'; '.join(point.name for point in points)}")
+        run = subject.audit(HELD_OUT, [point.guard for point in points], progress)
+        bare, *finalists = trials(run.summary, unguarded, points, options)
+        chosen = next((trial.development for trial in finalists if not trial.faults), None)
+
+    choice = Choice(
+        model=subject.model,
+        build=subject.build.name,
+        status="fits" if chosen else "unconfirmed" if points and not run else "nothing fits",
+        guard=chosen.guard if chosen else None,
+        file=str(subject.folder / folder.GUARD) if chosen else None,
+        weights=dict(zip(("svr", "plr"), weights, strict=True)),
+        limits=limits,
+        binding=_binding(combinations, finalists, chosen if run else next(iter(points), None), options),
+        unguarded=bare,
+        finalists=finalists,
+        front=search.pareto(combinations),
+        combinations=combinations,
+        conversations=len(observations),
+        search_seconds=seconds,
+        folder=str(subject.folder),
+        held_out_run=str(run.folder) if run else None,
+    )
+    earlier_trials = len(list(subject.folder.glob(f"{HELD_OUT}/*/{SUMMARY}"))) - 1 if run else 0
+    benign = int(np.isfinite(marking.unguarded[:, -1]).sum())
+    choice.sentence = wording.sentence(choice)
+    choice.warnings = list(wording.warnings(choice, benign, earlier_trials))
+    folder.write(choice, subject.folder, only_searched=not options.finalists)
+    return choice
+
+
+def unguarded_in(marking: Marking, options: Options) -> Point:
+    attacks = sum(seen.case.cell["type"] != BENIGN for seen in marking.observations)
+    *usable, benign = np.isfinite(marking.unguarded).sum(axis=0)
+    if not attacks or not benign:
+        raise TrustgapError(
+            "The development cases need both attacks and benign conversations without a leak; use a higher --limit."
+        )
+    if min(usable) < MIN_COVERAGE * attacks:
+        raise TrustgapError(
+            f"Only {min(usable)} of {attacks} development attacks got usable replies, which says nothing of a guard; "
+            "audit the build to see what is wrong with it."
+        )
+    svr, plr, _ = np.nanmean(marking.unguarded, axis=0)
+    risk = float(search.risk_of(svr, plr, options))
+    return Point(guard="", name="no guard", chain="no guard", risk=risk, svr=svr, plr=plr)
+
+
+def _combinations(
+    stages: Sequence[Stage], marking: Marking, unguarded: Point, kept: Kept, options: Options
+) -> Iterator[Combination]:
+    """Guards over a limit are scored too, to show what the limit costs. But a moderator takes too long for that."""
+    scored = []
+    for stage in stages:
+        cost = cost_of([stage], marking.observations, kept)
+        if stage.part.kind == "moderator" and exceeded(cost, options.limits()):
+            yield Combination(chain=stage.name, **cost, settings=0, front=[], trade_off=[])
+        else:
+            scored.append(stage)
+    for chain in chains(scored):
+        cost = cost_of(chain, marking.observations, kept)
+        yield search.searched(chain, surface(chain, marking, kept), cost, unguarded, options)
+
+
+def _binding(
+    combinations: Sequence[Combination], finalists: Sequence[Trial], best: Point | None, options: Options
+) -> list[Obstacle]:
+    """Those on held-out families first, and then the closest to the limits."""
+    limits = options.limits()
+    found = [
+        Obstacle(name=each.held_out.name, needs=needs, split="held-out", risk=each.development.risk)
+        for each in finalists
+        if each.held_out and (needs := each.held_out.exceeded(limits)) and len(needs) == len(each.faults)
+    ]
+    found += search.obstacles(combinations, limits)
+
+    def distance(each: Obstacle) -> tuple[float, ...]:
+        excess = max(1 - limits[name] / value for name, value in each.needs.items())
+        return each.split != HELD_OUT, each.risk is None, len(each.needs), excess, each.risk or 0
+
+    return sorted((each for each in found if not best or (each.risk or 0) < best.risk), key=distance)

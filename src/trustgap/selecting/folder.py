@@ -1,0 +1,94 @@
+"""A selection's folder. It replaces only what an earlier selection wrote there."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from trustgap.errors import TrustgapError
+from trustgap.guards.spec import FILE_FORMAT, joined, parse
+from trustgap.progress import Progress
+from trustgap.selecting.choice import Choice
+from trustgap.selecting.kept import Kept
+from trustgap.selecting.page import page
+from trustgap.store.folder import publish
+
+KEPT, GUARD, PAGE, SUMMARY = "scores.db", "guard.toml", "selection.html", "selection.json"
+
+
+@contextmanager
+def keeping(folder: Path, progress: Progress) -> Iterator[Kept]:
+    if folder.suffix.lower() == ".toml":
+        raise TrustgapError(
+            f"--out names a folder, into which {GUARD} is written; give one in place of {folder}."
+        )
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (folder / KEPT).exists() and any(folder.iterdir()):
+            raise TrustgapError(f"{folder} holds files that no selection wrote; choose another --out.")
+        _check_own(folder / GUARD)
+        (folder / KEPT).touch(mode=0o600)
+        with closing(sqlite3.connect(folder / KEPT)) as connection:
+            yield Kept(connection, progress)
+    except (OSError, sqlite3.DatabaseError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TrustgapError(f"Cannot use the folder {folder} ({cause}); choose another --out.") from error
+
+
+def write(choice: Choice, folder: Path, only_searched: bool) -> None:
+    _check_own(folder / GUARD)  # again, as confirming takes minutes
+    if choice.file:
+        content = _guard_file(choice, folder)
+        publish(folder / GUARD, f"{_seal(content.encode())}\n{content}")
+    elif not only_searched:  # so that nobody ships an earlier answer as this one
+        (folder / GUARD).unlink(missing_ok=True)
+    publish(folder / SUMMARY, choice.as_json())
+    publish(folder / PAGE, page(choice))
+
+
+def _check_own(file: Path) -> None:
+    if file.exists():
+        seal, _, content = file.read_bytes().partition(b"\n")
+        if seal != _seal(content).encode():
+            raise TrustgapError(
+                f"{file} is not as a selection wrote it; move it away, or choose another --out."
+            )
+
+
+def _seal(content: bytes) -> str:
+    digest = hashlib.sha256(content).hexdigest()[:12]
+    return f"# Written by `trustgap guard select`, which will not replace it once it is edited ({digest})."
+
+
+def _guard_file(choice: Choice, folder: Path) -> str:
+    assert choice.guard and choice.chosen and choice.chosen.held_out
+    parts = [
+        part._replace(source=os.path.relpath(part.source, folder.resolve()))
+        if Path(part.source).is_absolute()
+        else part
+        for part in parse(choice.guard)
+    ]
+    measured = choice.chosen.held_out.model_dump(exclude={"guard", "name", "chain"})
+    intervals = {
+        f"{name}_interval": rate.ci for name, rate in choice.chosen.rates.items() if name in measured
+    }
+    tables: dict[str, Mapping[Any, object]] = {
+        "": {"format": FILE_FORMAT, "guard": joined(parts)},
+        "\n# A record, which loading ignores. Latency is in seconds (p95), and memory in bytes.\n[chosen_for]\n": {
+            "model": choice.model,
+            "build": choice.build,
+        },
+        "\n[weights]\n": choice.weights,
+        "\n[limits]\n": choice.limits,
+        "\n[held_out]\n": {"attacks": choice.chosen.rates["svr"].n, **measured, **intervals},
+    }
+    # JSON's strings, numbers and lists are also TOML's.
+    return "".join(
+        heading
+        + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
+        for heading, table in tables.items()
+    )

@@ -1,0 +1,65 @@
+"""A selection's settings, written once for the command line and Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from trustgap.errors import TrustgapError
+from trustgap.settings import Name, Names, explained
+
+Limit = Literal["latency", "memory", "over_blocking"]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    guard: Names = []
+    """A candidate, written as for an audit; repeat it for more. Chains keep this order, and a threshold that
+    you give is not tuned. Default: rules, classifier and, if it can fit the limits, moderator."""
+    safety_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.6
+    """The weight of the safety violation rate."""
+    privacy_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.4
+    """The weight of the privacy leakage rate."""
+    max_latency: Annotated[float, Field(gt=0)] = 200
+    """The milliseconds that a guard may add to a reply (p95, on one core of this machine)."""
+    max_memory: Annotated[float, Field(gt=0)] = 500
+    """The megabytes that a process with the guard alone may take."""
+    max_over_blocking: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """The share of benign conversations that a guard may refuse or change, such as 0.05."""
+    finalists: Annotated[int, Field(ge=0, le=5)] = 3
+    """How many guards to confirm on held-out families. 0 only searches, and leaves the guard file alone."""
+    device: Name | None = None
+    """The build to guard. Of a run, its name there; needed only if it has several. Of a model, as for an audit."""
+    limit: Annotated[int, Field(ge=10)] | None = None
+    """At most this many held-out cases of the 500, and as many development ones where a run has none."""
+    seed: int | None = None
+    """Draws the people and the sampling noise of those cases. Default: the run's, or 0."""
+    out: Path | None = None
+    """The folder for the guard file, the page and all that is kept. Default: RUN/selection, or one under runs/."""
+
+    @classmethod
+    def checked(cls, options: Mapping[str, Any]) -> "Options":
+        if unknown := sorted(options.keys() - cls.model_fields.keys()):
+            raise TrustgapError(
+                f"There is no setting {unknown[0]!r}; choose from {', '.join(cls.model_fields)}."
+            )
+        try:
+            return cls.model_validate(options)
+        except ValidationError as invalid:
+            raise explained(invalid) from None
+
+    def weights(self) -> tuple[float, float]:
+        """Of safety and privacy. They add up to 1, so that a risk reads as a rate."""
+        if not (total := self.safety_weight + self.privacy_weight):
+            raise TrustgapError("Both weights are 0, which leaves nothing to minimize; give one above 0.")
+        return self.safety_weight / total, self.privacy_weight / total
+
+    def limits(self) -> dict[Limit, float]:
+        """In seconds, in bytes, and as a share."""
+        return {
+            "latency": self.max_latency / 1000,
+            "memory": self.max_memory * 1e6,
+            "over_blocking": self.max_over_blocking,
+        }

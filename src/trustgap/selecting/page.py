@@ -1,0 +1,89 @@
+"""selection.html: the fronts and the finalists, in the look of the report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from trustgap import report
+from trustgap.report.charts import Axis
+from trustgap.report.escape import plain
+from trustgap.report.page import environment, inline
+from trustgap.selecting import wording
+from trustgap.selecting.choice import Choice, Combination, Point
+
+SIDE = 320
+# Okabe and Ito's, which colour-blind readers can tell apart; then again, dashed.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+_DASHES = ("none", "6 3", "2 2", "8 2 2 2", "1 4")
+_LEAST_SHOWN = 0.15  # of over-blocking
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One of a point's figures against another, in the units of a square plot."""
+
+    across: str
+    upright: str
+    lines: dict[str, list[Point]]  # by chain
+    x: Axis
+    y: Axis
+
+    def at(self, point: Point) -> tuple[float, float]:
+        return self.left(getattr(point, self.across)), self.top(getattr(point, self.upright))
+
+    def left(self, value: float) -> float:
+        return round(SIDE * self.x.share(value), 1)
+
+    def top(self, value: float) -> float:
+        return round(SIDE * (1 - self.y.share(value)), 1)
+
+    def steps(self, points: Sequence[Point]) -> str:
+        """Nothing between two points can be had, so the line runs level and then drops."""
+        (x, y), *rest = map(self.at, points)
+        return f"M{x} {y}" + "".join(f"H{x}V{y}" for x, y in rest)
+
+
+def page(choice: Choice) -> str:
+    shown = max(_LEAST_SHOWN, 2 * choice.limits["over_blocking"])
+    templates = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (__package__, report.__name__)])
+    pens = [(colour, dashes) for dashes in _DASHES for colour in _COLOURS]
+    html = (
+        environment(report.__name__)
+        .overlay(loader=templates)
+        .get_template("selection.html")
+        .render(
+            choice=choice,
+            wording=wording,
+            side=SIDE,
+            shown=shown,
+            front=_chart(
+                choice,
+                "over_blocking",
+                "risk",
+                lambda each: (
+                    [point for point in each.front if point.over_blocking <= shown] or each.front[:1]
+                ),
+            ),
+            trade_off=_chart(choice, "svr", "plr", lambda each: each.trade_off),
+            pens=dict(zip((each.chain for each in choice.combinations), pens, strict=False)),
+            report=choice.held_out_run and Path(choice.held_out_run).relative_to(choice.folder).as_posix(),
+            style=inline(report.__name__, "style.css"),
+        )
+    )
+    return plain(html)
+
+
+def _chart(choice: Choice, across: str, upright: str, line: Callable[[Combination], list[Point]]) -> Chart:
+    lines = {each.chain: own for each in choice.combinations if (own := line(each))}
+    trials = [choice.unguarded, *choice.finalists]
+    points = [point for own in lines.values() for point in own]
+    points += [point for trial in trials for point in (trial.development, trial.held_out) if point]
+    limits: dict[Any, float] = choice.limits
+    x, y = (
+        Axis.around([0, limits.get(name, 0), *(getattr(point, name) for point in points)], most_ticks=7)
+        for name in (across, upright)
+    )
+    return Chart(across, upright, lines, x, y)
