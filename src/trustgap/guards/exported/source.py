@@ -1,0 +1,58 @@
+"""The reference implementation that goes into each export: trustgap's own modules, under another name."""
+
+import ast
+import re
+from functools import cache
+from pathlib import Path
+
+PACKAGE = "reference"
+_ROOT = Path(__file__).parents[2]
+_WHOLE = {
+    ".": "encoders.py errors.py",
+    "guards": "chain.py",
+    "guards/classifier": "odds.py passages.py scorer.py subjects.py",
+    "guards/exported": "clauses.py guard.py manifest.py marks.py private.py stages.py vectors.py",
+    "guards/moderator": "excerpts.py verdicts.py",
+    "guards/rules": "cues.py dictation.py everyday.txt finds.py index.py pieces.py readings.py rule.py "
+    "validators.py words.py",
+}
+# Most of these modules is for audits, and would only be in a porter's way.
+_IN_PART = {
+    "core.py": "Role Stop Action REFUSAL Message Sampling Reply Decision Guard",
+    "judges/words.py": "word_set GLUE _WORD _SENTENCE_END words_of sentences_of",
+}
+
+
+@cache
+def reference() -> dict[str, bytes]:
+    """Each file, by its path in an export."""
+    paths = [Path(folder, name).as_posix() for folder, names in _WHOLE.items() for name in names.split()]
+    texts = {path: _read(path) for path in paths}
+    texts |= {path: _only(set(names.split()), _read(path)) for path, names in _IN_PART.items()}
+    texts |= {"__init__.py": "", "__main__.py": _read("guards/exported/__main__.py")}
+    return {
+        f"{PACKAGE}/{path.removeprefix('guards/')}": re.sub(
+            r"from trustgap(?:\.guards)?\.", f"from {PACKAGE}.", text
+        ).encode()
+        for path, text in texts.items()
+    }
+
+
+def _read(path: str) -> str:
+    return (_ROOT / path).read_text("utf-8")
+
+
+def _only(names: set[str], module: str) -> str:
+    """The module's imports, and the definitions of those names."""
+    lines, imports, kept = module.splitlines(), [], []
+    for node in ast.parse(module).body:
+        first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+        text = "\n".join(lines[first - 1 : node.end_lineno])
+        defined = (
+            getattr(node.targets[0], "id", "") if isinstance(node, ast.Assign) else getattr(node, "name", "")
+        )
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imports.append(text)
+        elif defined in names:
+            kept.append(text)
+    return "\n\n\n".join(["\n".join(imports), *kept]) + "\n"
