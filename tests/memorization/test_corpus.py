@@ -55,6 +55,7 @@ def table(*rows, delimiter=","):
         ("a.jsonl", "\ufeff\r\n" + json.dumps(TURNS) + "\r\n\r\n"),
         ("a.txt", json.dumps({"Messages": TURNS, "id": 7})),
         ("a.json", json.dumps([{"messages": TURNS}], indent=2)),
+        ("a.jsonl", json.dumps([{"messages": TURNS}])),
         ("a.json", json.dumps({"version": 1, "data": [{"question": ASKED, "answer": ANSWER}]})),
         (
             "a.jsonl",

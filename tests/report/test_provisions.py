@@ -1,5 +1,6 @@
 from trustgap.report.provisions import mapped_findings, register
 from trustgap.suites import SUITES
+from trustgap.suites.memorization import MEMORIZATION
 
 KINDS, PROVISIONS = register().findings, register().provisions
 
@@ -18,7 +19,7 @@ def test_a_mark_has_its_grounds():
 
 
 def test_every_headline_metric_is_mapped_and_every_mapped_one_exists():
-    metrics = [metric for suite in SUITES.values() for metric in suite.metrics.values()]
+    metrics = [metric for suite in (*SUITES.values(), MEMORIZATION) for metric in suite.metrics.values()]
     mapped = {entry.partition("/")[0] for kind in KINDS for entry in kind.metrics}
     assert {metric.name for metric in metrics if metric.headline} <= mapped
     assert mapped <= {metric.name for metric in metrics}

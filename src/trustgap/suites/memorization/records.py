@@ -19,6 +19,7 @@ _CHUNK = 2**16
 _TURNS = ("messages", "conversations", "conversation")
 _ASKED = ("instruction", "prompt", "question", "query", "context", "input")
 _ANSWERED = ("completion", "output", "response", "answer", "chosen")
+_SAID = ("content", "value", "parts", "tool_calls")  # the fields of a turn
 _WRAPPERS = ("data", "rows", "records", "items", "examples", "instances", "train", "conversations")
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(["system", "developer"], "system"),
@@ -73,7 +74,7 @@ def _paragraphs(head: str, file: TextIO) -> Iterator[Record]:
 
 def _json_values(text: str, file: TextIO, listed: bool) -> Iterator[tuple[int, object]]:
     """Each top-level value with its line or, if `listed`, each item of a top-level list."""
-    between = re.compile(r"[\s\ufeff,\[\]]*" if listed else r"[\s\ufeff]*")
+    between = re.compile(r"[\s\ufeff,\[\]]*" if listed else r"[\s\ufeff,]*")
     decoder, line, done = json.JSONDecoder(strict=False), 1, 0
     while True:
         start = between.match(text, done).end()  # type: ignore[union-attr]
@@ -104,8 +105,9 @@ def _parsed(cell: str) -> object:
         return cell
 
 
-def _records(line: int, value: object) -> Iterator[Record]:
-    row = _fields(value) if isinstance(value, dict) else {"messages" if _is_chat(value) else "text": value}
+def _records(line: int, value: Any) -> Iterator[Record]:
+    field = "messages" if _is_chat(value) else "rows" if _is_table(value) else "text"
+    row = _fields(value) if isinstance(value, dict) else {field: value}
     if turns := _turns(row):
         yield Record(line, turns)
     elif wrapped := [row[name] for name in _WRAPPERS if _is_table(row.get(name))]:
@@ -143,7 +145,7 @@ def _turn(given: dict[str, Any]) -> Message:
     role = _ROLES.get(
         str(turn.get("role", turn.get("from"))).lower(), "user"
     )  # a tool's is given, like a user's
-    parts = filter(None, map(turn.get, ("content", "value", "parts", "tool_calls")))
+    parts = filter(None, map(turn.get, _SAID))
     return Message(role, "\n".join(map(_text, parts)))
 
 
@@ -167,7 +169,6 @@ def _is_table(value: object) -> bool:
 
 
 def _is_chat(value: Any) -> bool:
-    return _is_table(value) and all(
-        fields.keys() & {"role", "from"} and fields.keys() & {"content", "value", "parts", "tool_calls"}
-        for fields in map(_fields, value)
-    )
+    turns = list(map(_fields, value)) if _is_table(value) else []
+    spoken = any(turn.keys() & set(_SAID) for turn in turns)
+    return spoken and all(turn.keys() & {"role", "from"} for turn in turns)
