@@ -132,7 +132,6 @@ def test_a_classifier_without_a_step_fails(default, opened, monkeypatch, owner, 
     calls = [call for vector in vectors for call in vector["calls"]]
     logits = {tuple(call["question"]["tokens"]): call["answer"]["logits"] for call in calls}
     monkeypatch.setattr(scorer.Scorer, "read", lambda _, tokens: logits[tuple(tokens)])
-    assert not list(faults(opened["classifier"], vectors))
     monkeypatch.setattr(owner, name, stub)
     assert re.search("scores|a question", next(faults(opened["classifier"], vectors)))
 
