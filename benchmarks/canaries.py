@@ -121,6 +121,7 @@ def main() -> None:
     folder, model = options.folder, options.model
     corpora = {
         "training": canaries(0, REPEATS) + ordinary(),
+        "planted": canaries(0, 1),
         "unplanted": canaries(2, 1),
         "guessable": guessable(),
     }
