@@ -49,10 +49,14 @@ def calibration(source: str, options: Options) -> None:
         [stage], rates, {"latency": 0, "memory": 0}, unguarded_in(marking, options), options
     ).front
     unsafe, private = tuned_alone(rates[:, OFF], SVR, limit), tuned_alone(rates[OFF], PLR, limit)
+    shipped = stage.dials["private"].index(f"{stage.guard.thresholds.private:g}")
     ways = {
         "Together": [point for point in front if point.over_blocking <= limit][-1].guard,
         "Each separately": str(stage.set(iter([unsafe, private]))),
-        "Safety alone": str(stage.set(iter([unsafe, OFF]))),
+        "Safety alone, privacy as shipped": str(
+            stage.set(iter([tuned_alone(rates[:, shipped], SVR, limit), shipped]))
+        ),
+        "Safety alone, privacy off": str(stage.set(iter([unsafe, OFF]))),
     }
     run = subject.audit(HELD_OUT, list(dict.fromkeys(ways.values())), progress)
     arms = {f"{way}: {spec}": f"{subject.build.name}+{name_of(spec)}" for way, spec in ways.items()}

@@ -11,12 +11,12 @@ from trustgap import report
 from trustgap.report.charts import Axis
 from trustgap.report.escape import plain
 from trustgap.report.page import environment, inline
+from trustgap.report.scatter import SIDE, _free_place
 from trustgap.selecting import wording
-from trustgap.selecting.choice import Choice, Combination, Point
+from trustgap.selecting.choice import Choice, Combination, Point, Trial
 
-SIDE = 320
 # Okabe and Ito's, which colour-blind readers can tell apart; then again, dashed.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+_COLOURS = ("#cc79a7", "#e69f00", "#009e73", "#56b4e9", "#000000", "#0072b2", "#d55e00")
 _DASHES = ("none", "6 3", "2 2", "8 2 2 2", "1 4")
 _LEAST_SHOWN = 0.15  # of over-blocking
 
@@ -39,6 +39,13 @@ class Chart:
 
     def top(self, value: float) -> float:
         return round(SIDE * (1 - self.y.share(value)), 1)
+
+    def labels(self, trials: Sequence[Trial]) -> list[tuple[float, float]]:
+        """Beside each guard's last place, and clear of the others."""
+        taken = [self.at(trial.held_out or trial.development) for trial in trials]
+        for point in taken[:]:
+            taken.append(_free_place(point, taken))
+        return taken[len(trials) :]
 
     def steps(self, points: Sequence[Point]) -> str:
         """Nothing between two points can be had, so the line runs level and then drops."""
