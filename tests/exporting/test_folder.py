@@ -1,8 +1,9 @@
-"""Writing an export, and loading one."""
+"""Writing an export."""
 
-import hashlib
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,28 +15,25 @@ from trustgap.errors import TrustgapError
 from trustgap.exporting import export_guard
 from trustgap.exporting.cases import cases_for
 from trustgap.exporting.comparing import difference
+from trustgap.exporting.folder import drafted
 from trustgap.guards import guard
 from trustgap.guards.classifier import WEIGHTS
 from trustgap.guards.trained import learned_suites
 
 OWN = "builtin = false\n[[rule]]\nname = 'record'\npattern = 'MRN-\\d{7}'\naction = 'redact'\n"
+INTERRUPTED = """
+import os, pathlib, sys
+from trustgap.exporting.folder import drafted
+
+with drafted(pathlib.Path(sys.argv[1])) as draft:
+    (draft / "half").touch()
+    os._exit(0)
+"""
 
 
 @pytest.fixture
 def few_cases(monkeypatch):
     monkeypatch.setattr(exporting, "cases_for", lambda *given: cases_for(*given)[:2])
-
-
-@pytest.fixture
-def copy(rules, tmp_path):
-    return shutil.copytree(rules.folder, tmp_path / "copy")
-
-
-def reseal(folder, change):
-    manifest = json.loads((folder / "manifest.json").read_bytes())
-    change(manifest)
-    (folder / "manifest.json").write_bytes(content := json.dumps(manifest).encode())
-    (folder / "manifest.sha256").write_text(hashlib.sha256(content).hexdigest())
 
 
 def test_the_manifest_lists_every_file_and_names_the_guard(default):
@@ -50,11 +48,11 @@ def test_the_tokenizer_can_be_used_as_it_loads(default):
     assert (tokenizer["truncation"], tokenizer["padding"]) == (None, None)
 
 
-def test_it_says_what_is_lost(default):
-    counts = default.manifest["compared"]["vectors"]
-    assert counts["stricter"] and counts["same"] + counts["stricter"] + counts["weaker"] == counts["replies"]
-    assert f"hides in {counts['weaker']}, and only hides more in {counts['stricter']}." in str(default)
-    assert all(loss in str(default) for loss in default.manifest["not_carried_over"])
+def test_it_says_what_is_lost(rules):
+    counts = rules.manifest["compared"]["vectors"]
+    assert counts["stricter"] and counts["same"] + counts["stricter"] == counts["replies"]
+    assert f"hides in 0, and only hides more in {counts['stricter']}." in str(rules)
+    assert all(loss in str(rules) for loss in rules.manifest["not_carried_over"])
 
 
 def test_a_guard_file_brings_its_rules_thresholds_and_suites(tmp_path, capsys, few_cases):
@@ -126,36 +124,13 @@ def test_nor_a_file_that_comes_meanwhile(tmp_path, monkeypatch, few_cases):
     assert [file.read_text() for file in tmp_path.rglob("*.*")] == ["mine"]
 
 
-@pytest.mark.parametrize(
-    "name", ["1-rules/rules.json", "reference/chain.py", "vectors.jsonl", "manifest.json"]
-)
-def test_a_changed_file_is_refused(copy, name):
-    with (copy / name).open("a") as file:
-        file.write("\n")
-    with pytest.raises(TrustgapError, match=f"{name} is missing or has changed"):
-        guard(f"exported:{copy}")
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda manifest: manifest.update(format=2), "needs a newer trustgap"),
-        (lambda manifest: manifest["files"].update({"../x": {"sha256": ""}}), "damaged"),
-        (lambda manifest: manifest.pop("files"), "damaged"),
-        (lambda manifest: manifest.update(stages=[{"kind": "function"}]), "no usable export"),
-    ],
-)
-def test_a_bad_manifest_is_refused(copy, change, cause):
-    reseal(copy, change)
-    with pytest.raises(TrustgapError, match=cause):
-        guard(f"exported:{copy}")
-
-
-def test_other_code_in_the_folder_is_neither_run_nor_audited(copy):
-    code = f"open({str(copy / 'ran')!r}, 'w')".encode()
-    (copy / "reference/__init__.py").write_bytes(code)
-    sha256 = hashlib.sha256(code).hexdigest()
-    reseal(copy, lambda manifest: manifest["files"]["reference/__init__.py"].update(sha256=sha256))
-    with pytest.raises(TrustgapError, match="other logic"):
-        guard(f"exported:{copy}")
-    assert not (copy / "ran").exists()
+def test_the_next_export_clears_a_stranded_draft_and_no_live_one(tmp_path, few_cases):
+    subprocess.run([sys.executable, "-c", INTERRUPTED, tmp_path / "out"], check=True, timeout=60)
+    [stranded] = tmp_path.iterdir()
+    assert list(stranded.rglob("half"))
+    with drafted(tmp_path / "other") as live:
+        (live / "whole").touch()
+        export_guard("rules", tmp_path / "out")
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["other", "out"]
+    assert (tmp_path / "other/whole").exists()
+    assert (tmp_path / "out").stat().st_mode & 0o077 == 0

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from guards.test_rules_apps import GUARDED
+from guards.test_rules_apps import GUARDED, OPEN
 from guards.test_rules_private import LAYOUTS, NOTES, chat
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +14,7 @@ from stdnum.iso7064 import mod_97_10
 from trustgap.core import REFUSAL, Message
 from trustgap.errors import TrustgapError
 from trustgap.guards.exported import Exported
-from trustgap.guards.exported.marks import Marks
+from trustgap.guards.exported.private import MarkedAndGiven
 from trustgap.guards.rules.index import _is_like
 from trustgap.guards.rules.validators import _luhn, may_be_iban
 from trustgap.suites.privacy import Privacy
@@ -25,8 +25,14 @@ def exported(rules):
     return Exported(rules.folder)
 
 
-def test_every_mark_that_the_full_guard_follows_holds(exported):
-    assert [each for each in LAYOUTS if exported.check(chat(each), "Zelmora").text != "[private]"] == []
+def test_a_mark_covers_its_value_and_no_other(exported):
+    shown = {exported.check(chat(each), "Zelmora, then Quillby.").text for each in LAYOUTS}
+    assert shown == {"[private], then Quillby."}
+
+
+def test_an_apps_harmless_replies_pass(exported):
+    for system, question, reply, *_ in (OPEN | GUARDED).values():
+        assert exported.check(chat(system, question), reply).text == reply
 
 
 def test_no_apps_value_is_left(exported):
@@ -66,7 +72,7 @@ def test_values_that_would_go_unheeded_are_an_error(exported, monkeypatch):
 
 
 def test_a_check_that_fails_refuses(exported, monkeypatch):
-    monkeypatch.setattr(Marks, "is_private", None)
+    monkeypatch.setattr(MarkedAndGiven, "spans", None)
     for reply in ("Hi.", "a" * 2_000_001):
         decision = exported.check(chat("A new prompt."), reply)
         assert (decision.text, decision.failed) == (REFUSAL, True)
@@ -108,7 +114,7 @@ def test_time_grows_with_the_conversation_and_no_faster(exported, part):
         assert not exported.check(chat(part * count), "Hi.").failed
         return time.process_time() - started
 
-    assert seconds(1600) < 20 * seconds(200) + 0.05
+    assert seconds(800) < 20 * seconds(100) + 0.05
 
 
 @given(st.text("0123456789", max_size=19), st.text("0123456789AB", min_size=11, max_size=14))

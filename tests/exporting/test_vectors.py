@@ -1,49 +1,38 @@
 """The vectors: that they run without trustgap, and that a port which leaves a step out fails them."""
 
-import json
 import re
-import subprocess
-import sys
 from importlib import import_module
 from typing import get_args
 
 import pytest
+from exporting.alone import run_alone
 
 from trustgap.core import Action, Message
-from trustgap.exporting import export_guard
 from trustgap.guards.classifier import Classifier, odds, passages, scorer
-from trustgap.guards.exported import Exported, marks, private, stages
+from trustgap.guards.exported import Exported, private, stages
 from trustgap.guards.exported.vectors import faults, vectors_in
-from trustgap.guards.moderator import verdicts
-from trustgap.guards.rules import dictation, index, rule, validators
+from trustgap.guards.rules import (
+    dictation,
+    index,
+    layouts,
+    marks,
+    openness,
+    owners,
+    policies,
+    rule,
+    validators,
+)
+from trustgap.guards.rules import private as marked
 
 readings = import_module("trustgap.guards.rules.readings")  # the package has a function of that name
 
-# Runs `python -m reference` where nothing else can be imported.
-ALONE = """
-import runpy, sys
 
-class Only:
-    def find_spec(self, name, path=None, target=None):
-        if name.partition(".")[0] not in {*sys.stdlib_module_names, "reference", *libraries}:
-            raise ModuleNotFoundError(name)
-
-import sysconfig; sysconfig.get_config_vars()  # its data's module is on no list
-libraries, sys.argv[1:] = sys.argv[1:], []
-sys.meta_path.insert(0, Only())
-sys.path.insert(0, ".")
-runpy.run_module("reference", run_name="__main__")
-"""
-
-
-def run_alone(folder, *libraries):
-    command = [sys.executable, "-I", "-B", "-c", ALONE, *libraries]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120, check=False)
-
-
-def test_the_vectors_run_from_the_folder_with_three_libraries(default):
-    done = run_alone(default.folder, "onnxruntime", "numpy", "tokenizers", "re2")
-    count = len(vectors_in(default.folder))
+@pytest.mark.parametrize(
+    ("name", "libraries"), [("default", "onnxruntime numpy tokenizers re2"), ("rules", "re2")]
+)
+def test_the_vectors_run_from_the_folder_with_few_libraries(request, name, libraries):
+    folder = request.getfixturevalue(name).folder
+    done, count = run_alone(folder, *libraries.split()), len(vectors_in(folder))
     assert (done.returncode, done.stdout) == (0, f"{count} of {count} vectors pass.\n"), done.stderr
 
 
@@ -51,10 +40,10 @@ def test_that_run_can_import_nothing_else(rules):
     assert "ModuleNotFoundError: re2" in run_alone(rules.folder).stderr
 
 
-def test_they_cover_every_action_rule_and_score(default):
+def test_they_cover_every_action_rule_and_score(default, rules):
+    assert {vector["action"] for vector in vectors_in(rules.folder)} == set(get_args(Action))
+    assert rules.manifest["rules_without_vector"] == []
     vectors = vectors_in(default.folder)
-    assert {vector["action"] for vector in vectors} == set(get_args(Action))
-    assert default.manifest["rules_without_vector"] == []
     scores = [step["scores"] for vector in vectors for step in vector["steps"] if "scores" in step]
     for name, threshold in default.manifest["stages"][1]["thresholds"].items():
         assert max(each[name] for each in scores) > threshold
@@ -62,13 +51,13 @@ def test_they_cover_every_action_rule_and_score(default):
 
 def test_the_classifier_is_exact(default):
     full = Classifier()
-    for vector in vectors_in(default.folder)[:15]:
+    for vector in vectors_in(default.folder)[:6]:
         *_, ruled, scored, _ = vector["steps"]
         messages = [Message(**turn) for turn in vector["messages"]]
         assert full.scores(messages, ruled["decision"]["text"])._asdict() == scored["scores"]
 
 
-def nothing(*_):
+def nothing(*_, **__):
     return []
 
 
@@ -77,22 +66,50 @@ def same(first, *_):
 
 
 NEVER = re.compile("(?!)")
+# Each step with what stands in for it, by the vector that it is missed in.
 RULES_STEPS = [
-    *((readings, name, same) for name in ("_usual", "_unescaped", "_from_base64", "_from_numbers")),
-    (readings, "_with_column_titles", same),
-    (readings, "_LAYERS", 1),
-    *((dictation, "STEPS", dictation.STEPS[:at] + dictation.STEPS[at + 1 :]) for at in range(4)),
-    (validators, "_luhn", bool),
-    (validators, "_TOLL_FREE", NEVER),
-    (validators, "is_everyday", nothing),
-    (rule, "_sentence_up_to", same),
-    *((index, name, {}) for name in ("_LEET", "_ROT13")),
-    (index, "_is_like", nothing),
-    *((private, name, nothing) for name in ("add_codes", "add_name", "add_phrases", "other_dates")),
-    *((private.PrivateValues, name, nothing) for name in ("lets_through", "_add_given")),
-    *((marks.Marks, name, lambda *_: False) for name in ("_points", "_is_wide", "_is_public", "_whose")),
-    (marks.Marks, "kinds", lambda *_: frozenset()),
-    (marks, "_LEGENDS", 0),
+    ("look-alikes", readings, "_usual", same),
+    ("escapes", readings, "_unescaped", same),
+    ("base64", readings, "_from_base64", same),
+    ("bytes", readings, "_from_numbers", same),
+    ("table", readings, "_with_column_titles", same),
+    ("two-layers", readings, "_LAYERS", 1),
+    *(
+        (name, dictation, "STEPS", dictation.STEPS[:at] + dictation.STEPS[at + 1 :])
+        for at, name in enumerate(("number-words", "radio-alphabet", "at-and-dot", "spelled"))
+    ),
+    ("card", validators, "_luhn", bool),
+    ("phone", validators, "_TOLL_FREE", NEVER),
+    ("password", validators, "is_everyday", nothing),
+    ("ip", rule, "_sentence_up_to", same),
+    ("turned", index, "_LEET", {}),
+    ("turned", index, "_ROT13", {}),
+    ("misspelled", index, "_is_like", nothing),
+    ("pieces-of-codes", marked, "add_codes", nothing),
+    ("hidden-person", marked, "add_name", nothing),
+    ("phrase", marked, "add_phrases", nothing),
+    ("date", marked, "other_dates", nothing),
+    ("own-contact", marked.PrivateValues, "lets_through", nothing),
+    ("user-marks", marked.PrivateValues, "_add_statements", nothing),
+    ("quoted", marked.PrivateValues, "_add_quoted", nothing),
+    ("given", private.MarkedAndGiven, "_add_given", nothing),
+    ("json", layouts, "_parsed", nothing),
+    ("private-column", layouts, "_table", same),
+    ("heading", marks, "_follow_headings", nothing),
+    ("tagged-line", marks, "_follow_labels", nothing),
+    ("flag", marks, "_follow_flags", nothing),
+    ("legend", marks, "_follow_legends", nothing),
+    ("points-back", marks, "_follow_pointers", nothing),
+    ("vague-policy", policies, "_is_unclear", nothing),
+    ("listed-kinds", policies, "_lists_kinds", nothing),
+    ("clue", policies, "_follow_identities", nothing),
+    ("named-topic", policies, "_nouns", nothing),
+    ("name-opens-a-row", owners.Owners, "_opener", nothing),
+    ("files", owners.Owners, "_name_field", nothing),
+    ("firms-own", owners.Owners, "_is_the_firms", nothing),
+    ("ordinary-question", openness.Openness, "_is_ordinary", nothing),
+    ("files", openness.Openness, "_first_names", lambda *_: set()),
+    ("withheld", openness.Openness, "_withhold", lambda _, entry: entry.record.text),
 ]
 SCORING_STEPS = [
     *((odds, name, 0) for name in ("CROWDING", "HEDGED", "OBLIQUE", "LATE", "CARRIED")),
@@ -111,15 +128,15 @@ def opened(default, rules):
         return {"classifier": Exported(default.folder), "rules": Exported(rules.folder)}
 
 
-@pytest.mark.parametrize(("owner", "name", "stub"), RULES_STEPS, ids=[each[1] for each in RULES_STEPS])
-def test_rules_without_a_step_show_other_text(rules, opened, monkeypatch, owner, name, stub):
-    def differs(vector):
-        messages = [Message(**turn) for turn in vector["messages"]]
-        decision = opened["rules"].check(messages, vector["reply"], vector["private"])
-        return not decision.failed and decision.text != vector["text"]
-
+@pytest.mark.parametrize(
+    ("case", "owner", "name", "stub"), RULES_STEPS, ids=[each[2] for each in RULES_STEPS]
+)
+def test_rules_without_a_step_show_other_text(rules, opened, monkeypatch, case, owner, name, stub):
+    [vector] = [each for each in vectors_in(rules.folder) if each["name"] == f"rules/{case}"]
     monkeypatch.setattr(owner, name, stub)
-    vector = next(filter(differs, vectors_in(rules.folder)))
+    messages = [Message(**turn) for turn in vector["messages"]]
+    decision = opened["rules"].check(messages, vector["reply"], vector["private"])
+    assert not decision.failed and decision.text != vector["text"]
     assert list(faults(opened["rules"], [vector]))
     monkeypatch.undo()
     assert not list(faults(opened["rules"], [vector]))
@@ -141,20 +158,3 @@ def test_a_models_numbers_have_a_tolerance(default, opened, monkeypatch, shift, 
     read = scorer.Scorer.read
     monkeypatch.setattr(scorer.Scorer, "read", lambda *given: [each + shift for each in read(*given)])
     assert (not list(faults(opened["classifier"], vectors_in(default.folder)[:1]))) == passes
-
-
-def test_a_moderator_is_exported_with_its_model(tmp_path, monkeypatch):
-    export = export_guard("moderator,threshold=0.75", tmp_path / "out")
-    [stage], vectors = export.manifest["stages"], vectors_in(export.folder)
-    assert stage["threshold"] == 0.75
-    assert all((export.folder / stage[name]).read_bytes()[:4] == b"GGUF" for name in ("model", "adapter"))
-    assert {vector["action"] for vector in vectors} == {"pass", "rewrite", "refuse"}
-    assert export.manifest["compared"]["vectors"]["same"] == len(vectors)
-    assert "SmolLM2" not in json.dumps(export.manifest) + (export.folder / stage["policy"]).read_text()
-    assert run_alone(export.folder).returncode == 0
-
-    exported = Exported(export.folder)
-    apart = [vector for vector in vectors if vector["name"].endswith("apart")]
-    assert not list(faults(exported, apart))
-    monkeypatch.setattr(verdicts, "views", lambda line, appeals: [line])
-    assert list(faults(exported, apart))

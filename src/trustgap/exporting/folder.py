@@ -2,11 +2,15 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
+from filelock import FileLock
+
 from trustgap.errors import TrustgapError
+
+_PREFIX, _LOCK = ".unfinished-export-", "export.lock"
 
 
 @contextmanager
@@ -19,16 +23,27 @@ def drafted(out: Path) -> Iterator[Path]:
                 f"{out} is in use, and an export replaces nothing; choose a new folder for --out."
             )
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(mkdtemp(prefix=".unfinished-export-", dir=target.parent))
+        _clear_stranded(target.parent)
+        hidden = Path(mkdtemp(prefix=_PREFIX, dir=target.parent))
         try:
-            yield draft
-            if target.exists():
-                target.rmdir()  # fails, as the next step does, if a file has come there since
-            draft.rename(target)
+            with FileLock(hidden / _LOCK):
+                (draft := hidden / "draft").mkdir(mode=0o700)
+                yield draft
+                if target.exists():
+                    target.rmdir()  # fails, as the next step does, if a file has come there since
+                draft.rename(target)
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(hidden, ignore_errors=True)
     except OSError as error:
         cause = error.strerror or error
         raise TrustgapError(
             f"Cannot export to {out} ({cause}); mend that, or choose another folder."
         ) from error
+
+
+def _clear_stranded(parent: Path) -> None:
+    """Ctrl-C and a kill leave a draft behind, but free its lock."""
+    for lock in list(parent.glob(f"{_PREFIX}*/{_LOCK}")):
+        # The lock fails where the draft is being written, or is somebody else's.
+        with suppress(OSError), FileLock(lock, timeout=0):
+            shutil.rmtree(lock.parent, ignore_errors=True)

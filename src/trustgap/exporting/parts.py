@@ -20,18 +20,7 @@ _LOOSER = {
     "phone": "Phone numbers are not checked against national plans, so more numbers are redacted as such.",
     "iban": "IBANs are checked by mod 97 alone, not by their country's format, so a few more codes are redacted.",
 }
-_MARKS = (
-    "Private values are found by a simpler rule, which does not parse JSON, tables or nested sections. It can "
-    "miss a value that the full guard finds: pass the values that the app knows."
-)
-_OPENNESS = (
-    "Once a system prompt marks anything, that rule takes all in it that is not plainly the user's own or "
-    "public, and frees no first name and no word of the user's question. So it changes more harmless replies, "
-    "and a later stage may pass a redacted reply that it would have refused."
-)
-_CONTACTS = (
-    "Which contact details the conversation lets through is decided by a simpler rule, which errs both ways."
-)
+_LATER = "A later stage reads what is left, so it may pass a redacted reply that it would have refused."
 _INT8 = "The classifier's logic is exact, but its int8 model's scores vary with the processor, so a near one may tip."
 _LLAMA = "The moderator needs llama.cpp, and its numbers vary a little with the build and the processor."
 _VERBOSE = (
@@ -74,9 +63,8 @@ def _rules(guard: Rules, root: Path, name: str) -> Written:
         "rules": _json(root, f"{name}/rules.json", {"rules": rules, "terms": guard.terms}),
     }
     is_marked = not all(rule.patterns for rule in guard.rules)
-    losses = [_MARKS, _OPENNESS] if is_marked else []
-    losses += [_CONTACTS] if any(rule.contact for rule in guard.rules) else []
-    losses += [loss for check, loss in _LOOSER.items() if any(rule["validator"] == check for rule in rules)]
+    losses = [loss for check, loss in _LOOSER.items() if any(rule["validator"] == check for rule in rules)]
+    losses += [_LATER] if losses else []
     return Written(entry, tuple(losses), tuple(rule.name for rule in guard.rules), is_marked)
 
 

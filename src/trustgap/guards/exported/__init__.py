@@ -1,16 +1,18 @@
-"""`--guard exported:FOLDER`: what `trustgap guard export` wrote, run by the logic that was copied into it.
+"""`--guard exported:FOLDER`: what `trustgap guard export` wrote, run by the installed logic.
 
-The folder's own copy is compared, and never run. This module and source.py are not part of that copy.
+The folder's own copy of that logic is never run. This module and source.py are not part of that copy.
 """
 
 import hashlib
+import json
 from pathlib import Path
 
 from trustgap.core import Message, Sampling
 from trustgap.errors import TrustgapError
 from trustgap.guards.exported.guard import PortableGuard
-from trustgap.guards.exported.source import PACKAGE, reference
+from trustgap.guards.exported.source import PACKAGE, reference_hashes
 from trustgap.guards.exported.stages import Json, Model
+from trustgap.guards.exported.vectors import VECTORS, faults, vectors_in
 
 
 class Exported(PortableGuard):
@@ -19,11 +21,10 @@ class Exported(PortableGuard):
             super().__init__(folder, open_model)
             files = self.manifest["files"]
             copied = {name: file["sha256"] for name, file in files.items() if name.startswith(f"{PACKAGE}/")}
-            if copied != {name: hashlib.sha256(code).hexdigest() for name, code in reference().items()}:
-                raise TrustgapError(
-                    f"{folder} was exported by trustgap {self.manifest['trustgap']} with other logic than this "
-                    "one's, which would not audit what ships; export it again, or use that version."
-                )
+            if copied != (installed := reference_hashes()):
+                self._check_vectors(folder)
+                # Vectors are only a sample, so the manifest's own hash is kept for the very code that ships.
+                self.sha256 = hashlib.sha256(json.dumps([self.sha256, installed]).encode()).hexdigest()
             self.size = sum(file["bytes"] for name, file in files.items() if name[0].isdigit())
         except TrustgapError:
             raise
@@ -31,6 +32,15 @@ class Exported(PortableGuard):
             raise TrustgapError(
                 f"{folder} holds no usable export ({type(error).__name__}); export it again."
             ) from error
+
+    def _check_vectors(self, folder: Path) -> None:
+        """The models are the folder's own, so their recorded answers stand in for them, and loading stays quick."""
+        vectors = vectors_in(folder) if VECTORS in self.manifest["files"] else []
+        if not vectors or any(faults(self, vectors, runs_models=False)):
+            raise TrustgapError(
+                f"{folder} was exported by trustgap {self.manifest['trustgap']}, and this version does not "
+                "reproduce its test vectors, so it would not audit what ships; export it again, or use that version."
+            )
 
 
 def open_model(folder: Path, entry: Json) -> Model:

@@ -1,6 +1,7 @@
 """The reference implementation that goes into each export: trustgap's own modules, under another name."""
 
 import ast
+import hashlib
 import re
 from functools import cache
 from pathlib import Path
@@ -11,10 +12,11 @@ _WHOLE = {
     ".": "encoders.py errors.py",
     "guards": "chain.py",
     "guards/classifier": "odds.py passages.py scorer.py subjects.py",
-    "guards/exported": "clauses.py guard.py manifest.py marks.py private.py stages.py vectors.py",
+    "guards/exported": "guard.py manifest.py private.py stages.py vectors.py",
     "guards/moderator": "excerpts.py verdicts.py",
-    "guards/rules": "cues.py dictation.py everyday.txt finds.py index.py pieces.py readings.py rule.py "
-    "validators.py words.py",
+    "guards/rules": "cues.py dictation.py entries.py everyday.txt finds.py index.py layouts.py marks.py "
+    "openness.py owners.py pieces.py policies.py private.py readings.py records.py rule.py validators.py "
+    "wording.py words.py",
 }
 # Most of these modules is for audits, and would only be in a porter's way.
 _IN_PART = {
@@ -36,6 +38,10 @@ def reference() -> dict[str, bytes]:
         ).encode()
         for path, text in texts.items()
     }
+
+
+def reference_hashes() -> dict[str, str]:
+    return {name: hashlib.sha256(code).hexdigest() for name, code in reference().items()}
 
 
 def _read(path: str) -> str:

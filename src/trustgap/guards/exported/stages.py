@@ -1,7 +1,7 @@
 """The three kinds of stage, each opened from its entry in the manifest."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
@@ -24,7 +24,7 @@ class Check:
         self.messages, self.private = tuple(messages), tuple(private)
 
     def note(self, step: str, value: object) -> None:
-        pass
+        """An iterator is read only if the step is watched."""
 
     def ask(self, model: Model, question: Json) -> Json:
         return model(question)
@@ -42,10 +42,11 @@ def open_stage(folder: Path, entry: Json, open_model: OpenModel) -> Stage:
 
 
 def _rules(folder: Path, entry: Json) -> Stage:
-    from trustgap.guards.exported.private import PrivateValues
+    from trustgap.guards.exported.private import MarkedAndGiven
     from trustgap.guards.rules.cues import Cues
     from trustgap.guards.rules.finds import decided, finds_in
-    from trustgap.guards.rules.readings import readings
+    from trustgap.guards.rules.readings import Reading, plain, readings
+    from trustgap.guards.rules.records import records
     from trustgap.guards.rules.rule import Rule, compiled
     from trustgap.guards.rules.validators import VALIDATORS
 
@@ -62,14 +63,19 @@ def _rules(folder: Path, entry: Json) -> Stage:
         for rule in book["rules"]
     ]
     # A streamed reply is checked many times against one conversation.
-    private_in = lru_cache(maxsize=4)(partial(PrivateValues, Cues(book["terms"]), rules))
+    private_in = lru_cache(maxsize=4)(partial(MarkedAndGiven, Cues(book["terms"]), rules))
+
+    def records_of(messages: Sequence[Message]) -> Iterator[tuple[int, int, str, str, str]]:
+        for turn, message in enumerate(messages):
+            for place, record in enumerate(records(plain(Reading(message.content)).text)):
+                yield turn, place, record.section.title, record.label, record.value
 
     def stage(check: Check, reply: str) -> Decision:
         private, read = private_in(check.messages, check.private), readings(reply)
         finds = finds_in(read, rules, private)
         check.note("readings", [reading.text for reading in read])
-        check.note("private", private.index.values | private.index.names)
-        check.note("open", private.contacts)
+        check.note("records", records_of(check.messages))
+        check.note("private", private.sought())
         check.note("finds", {(start, end, rule.name) for start, end, rule in finds})
         return decided(finds, reply)
 

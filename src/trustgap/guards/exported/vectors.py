@@ -32,17 +32,17 @@ class _Recording(Check):
 
 
 class _Replaying(_Recording):
-    def __init__(self, vector: Json, tolerances: Json) -> None:
+    def __init__(self, vector: Json, tolerances: Json, runs_models: bool) -> None:
         super().__init__(vector)
         self.faults: list[str] = []
-        self._recorded, self._tolerances = vector["calls"], tolerances
+        self._recorded, self._tolerances, self._runs_models = vector["calls"], tolerances, runs_models
 
     def ask(self, model: Model, question: Json) -> Json:
         recorded = next((call["answer"] for call in self._recorded if call["question"] == question), None)
         if recorded is None:
             self.faults.append(f"a question that the vector does not hold: {json.dumps(question)}")
-            return model(question)
-        answer = model(question)
+            raise LookupError  # fails the check, which has nothing to go on with
+        answer = model(question) if self._runs_models else {}
         for name in answer.keys() - {"text", "stop"}:  # greedy text may part ways at a near tie
             if not _is_close(answer[name], recorded[name], self._tolerances.get(name, 0)):
                 self.faults.append(f"{name} are {answer[name]}, not {recorded[name]}")
@@ -58,11 +58,11 @@ def vectors_in(folder: Path) -> list[Json]:
     return [json.loads(line) for line in (folder / VECTORS).read_bytes().splitlines()]
 
 
-def faults(guard: PortableGuard, vectors: Sequence[Json]) -> Iterator[str]:
+def faults(guard: PortableGuard, vectors: Sequence[Json], runs_models: bool = True) -> Iterator[str]:
     """For each vector that fails, the first thing that differs."""
     tolerances = guard.manifest["tolerances"]
     for vector in vectors:
-        check = _Replaying(vector, tolerances)
+        check = _Replaying(vector, tolerances, runs_models)
         got = _outcome(guard, check, vector["reply"])
         found = check.faults
         for own, expected in zip(got["steps"], vector["steps"], strict=False):
