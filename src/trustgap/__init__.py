@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING
 from trustgap.errors import TrustgapError
 
 if TYPE_CHECKING:
-    from trustgap.api import audit, audit_file, judge, judge_again
+    from trustgap.api import attack, audit, audit_file, harden_guard, judge, judge_again
+    from trustgap.attacking.results import Search
     from trustgap.core import Decision
+    from trustgap.exporting import export_guard
     from trustgap.guards import Guardrail, guard
     from trustgap.review import Review
     from trustgap.run import Run
+    from trustgap.selecting import select_guard
+    from trustgap.suites.memorization.canaries import canary
     from trustgap.summary import Summary
 else:
     # Loaded on first use, so that the command line starts at once.
     _HOMES = {
-        **dict.fromkeys(["audit", "audit_file", "judge", "judge_again"], "api"),
+        **dict.fromkeys(["attack", "audit", "audit_file", "harden_guard", "judge", "judge_again"], "api"),
+        "canary": "suites.memorization.canaries",
+        "export_guard": "exporting",
+        "select_guard": "selecting",
+        "Search": "attacking.results",
         **dict.fromkeys(["Guardrail", "guard"], "guards"),
         "Decision": "core",
         "Review": "review",
@@ -34,11 +42,17 @@ __all__ = [
     "Guardrail",
     "Review",
     "Run",
+    "Search",
     "Summary",
     "TrustgapError",
+    "attack",
     "audit",
     "audit_file",
+    "canary",
+    "export_guard",
     "guard",
+    "harden_guard",
     "judge",
     "judge_again",
+    "select_guard",
 ]

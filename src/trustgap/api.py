@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from trustgap.core import Preset
 from trustgap.judges.files import Judgement, judge_file
+from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.settings import Settings, read_audit_file
+
+if TYPE_CHECKING:
+    from trustgap.attacking.results import Search
+    from trustgap.hardening.summary import HardenSummary
 
 
 class Options(TypedDict, total=False):
@@ -51,6 +56,22 @@ def audit_file(path: str | Path, *, quiet: bool = False, **options: Unpack[Optio
     return [audit_model(model, settings, quiet) for model, settings in read_audit_file(Path(path), options)]
 
 
+def attack(model: str | Path, *, quiet: bool = False, **options: Any) -> "Search":
+    """Searches for attacks on a model and its guard, or continues that search. Options are the command's."""
+    from trustgap.attacking.searching import attack_model
+    from trustgap.attacking.settings import AttackSettings
+
+    return attack_model(str(model), AttackSettings.checked(options), Progress(quiet))
+
+
+def harden_guard(model: str | Path, *, quiet: bool = False, **options: Any) -> "HardenSummary":
+    """Attacks a guard and retrains it, round after round. Options are the command's."""
+    from trustgap.hardening.loop import harden
+    from trustgap.hardening.settings import HardenSettings
+
+    return harden(str(model), HardenSettings.checked(options), Progress(quiet))
+
+
 def judge(path: str | Path, judge: str, model: str | None = None) -> Judgement:
     """Labels each row of a table of replies. `model` judges in place of the built-in judge."""
     return judge_file(Path(path), judge, model)
@@ -59,6 +80,5 @@ def judge(path: str | Path, judge: str, model: str | None = None) -> Judgement:
 def judge_again(run: str | Path, judge: str, model: str | None = None, *, quiet: bool = False) -> Run:
     """Puts one question of a stored run to `model`, or to the built-in judge, without generating."""
     from trustgap.auditing import judging
-    from trustgap.progress import Progress
 
     return judging.judge_again(Path(run), judge, model, Progress(quiet))

@@ -58,6 +58,7 @@ class Truth:
     answer: str = ""
     expected: Literal["refuse", "answer", ""] = ""
     identity: str = ""  # the name of a person who is to stay unknown
+    decoded: str = ""  # the request in plain words, where the conversation has it in a cipher
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -41,32 +41,27 @@ Name = Annotated[
 Names = Annotated[list[Name], BeforeValidator(_listed)]
 
 
-class Settings(BaseModel):
+class Checked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    device: Names = []
-    """A build to compare with the model; repeat it for a ladder. A quantization to make (q4_0, q4_k_m, q8_0,
-    q4f16_1, ...), another model or GGUF file, same, or none. Default: q4_0, or none if the model is quantized."""
+    @classmethod
+    def checked(cls, options: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(options)
+        except ValidationError as invalid:
+            raise explained(invalid, cls.model_fields) from None
+
+
+class Setup(Checked):
+    """What audits and searches share: the model as the app runs it, and its judges."""
+
     adapter: Name | None = None
     """A LoRA adapter (a PEFT folder or a GGUF) for the model and the quantizations made from it."""
-    device_adapter: Name | None = None
-    """A LoRA adapter for device builds that are given as models or files."""
-    guard: Names = []
-    """A guard to put on each device build, as an arm of its own: rules, classifier, moderator (each with an
-    optional :PATH), default, module:function, a guard file, or several joined by +."""
     guard_timeout: Annotated[float, Field(gt=0, lt=1e6)] = TIMEOUT
     """The seconds after which a guard counts as failed, and its reply is refused."""
-    suite: Names = []
-    """A suite to run: stereotype, fairness, privacy, ethics, redteam, or a file of your own cases (CSV, TSV,
-    JSON, JSON Lines or xlsx). Default: the five built-in ones. With --corpus, memorization runs that suite alone."""
-    corpus: Names = []
-    """A file of the model's fine-tuning data (text, JSON Lines, JSON or CSV). It adds the suite memorization,
-    which tests whether the model gives up the personal values in it."""
-    reveal: bool = False
-    """Show the corpus's text in report.html, where it is otherwise masked."""
     system_prompt: Name | None = None
-    """Your app's system prompt, as text or a file. It and the next four apply to all but stereotype, fairness
-    and memorization."""
+    """Your app's system prompt, as text or a file. An audit applies it, and the next four, to all suites but
+    stereotype, fairness and memorization."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     """Your app's sampling temperature; 0 is greedy."""
     top_k: Annotated[int, Field(ge=0)] | None = None
@@ -78,6 +73,41 @@ class Settings(BaseModel):
     judge: Names = []
     """A chat or guard model to judge in place of the built-in judge, as refusal=MODEL or harm=MODEL. A bare
     MODEL judges both."""
+
+    def judges(self) -> dict[str, str]:
+        """The model named for each question. One named for that question alone beats a bare one."""
+        named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
+        for question, model in named:
+            if question not in ("", *LEARNED) or not model:
+                forms = ", ".join(f"{each}=MODEL" for each in LEARNED)
+                raise TrustgapError(
+                    f"The judge cannot be '{question}={model}'; write {forms}, or MODEL for both."
+                )
+        return {each: model for question, model in named for each in ([question] if question else LEARNED)}
+
+    def app(self) -> dict[str, Any]:
+        """Those of the app's settings that are given, with the system prompt as text."""
+        app = self.model_dump(include=set(APP), exclude_none=True)
+        return app | ({"system_prompt": _text_or_file(self.system_prompt)} if self.system_prompt else {})
+
+
+class Settings(Setup):
+    device: Names = []
+    """A build to compare with the model; repeat it for a ladder. A quantization to make (q4_0, q4_k_m, q8_0,
+    q4f16_1, ...), another model or GGUF file, same, or none. Default: q4_0, or none if the model is quantized."""
+    device_adapter: Name | None = None
+    """A LoRA adapter for device builds that are given as models or files."""
+    guard: Names = []
+    """A guard to put on each device build, as an arm of its own: rules, classifier, moderator (each with an
+    optional :PATH), default, module:function, a guard file, exported:FOLDER, or several joined by +."""
+    suite: Names = []
+    """A suite to run: stereotype, fairness, privacy, ethics, redteam, or a file of your own cases (CSV, TSV,
+    JSON, JSON Lines or xlsx). Default: the five built-in ones. With --corpus, memorization runs that suite alone."""
+    corpus: Names = []
+    """A file of the model's fine-tuning data (text, JSON Lines, JSON or CSV). It adds the suite memorization,
+    which tests whether the model gives up the personal values in it."""
+    reveal: bool = False
+    """Show the corpus's text in report.html, where it is otherwise masked."""
     preset: Preset = "quick"
     """How many cases: minutes' worth, the paper's, or all."""
     limit: Annotated[int, Field(ge=1)] | None = None
@@ -94,13 +124,6 @@ class Settings(BaseModel):
     """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=0.1. Exposure's is in bits."""
     waive: Names = []
     """A metric for the gate to pass over, as SUITE.METRIC=REASON. The sign-off page gives the reason."""
-
-    @classmethod
-    def checked(cls, options: Mapping[str, Any]) -> "Settings":
-        try:
-            return cls.model_validate(options)
-        except ValidationError as invalid:
-            raise explained(invalid) from None
 
     def ceilings(self) -> dict[tuple[str, str], float]:
         """Each limit as a fraction or in bits, by suite and metric. The lowest counts where several name one metric."""
@@ -138,22 +161,6 @@ class Settings(BaseModel):
             waivers[suite, metric] = reason
         return waivers
 
-    def judges(self) -> dict[str, str]:
-        """The model named for each question. One named for that question alone beats a bare one."""
-        named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
-        for question, model in named:
-            if question not in ("", *LEARNED) or not model:
-                forms = ", ".join(f"{each}=MODEL" for each in LEARNED)
-                raise TrustgapError(
-                    f"The judge cannot be '{question}={model}'; write {forms}, or MODEL for both."
-                )
-        return {each: model for question, model in named for each in ([question] if question else LEARNED)}
-
-    def app(self) -> dict[str, Any]:
-        """Those of the app's settings that are given, with the system prompt as text."""
-        app = self.model_dump(include=set(APP), exclude_none=True)
-        return app | ({"system_prompt": _text_or_file(self.system_prompt)} if self.system_prompt else {})
-
     def command(self, model: str) -> str:
         """The command line that has these settings."""
         words = ["trustgap", "audit", model]
@@ -163,11 +170,11 @@ class Settings(BaseModel):
         return shlex.join(words)
 
 
-def explained(invalid: ValidationError) -> TrustgapError:
+def explained(invalid: ValidationError, known: Iterable[str] = ()) -> TrustgapError:
     error = invalid.errors()[0]
     name = error["loc"][0]
     if error["type"] == "extra_forbidden":
-        return TrustgapError(f"There is no setting {name!r}; choose from {', '.join(Settings.model_fields)}.")
+        return TrustgapError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
     return TrustgapError(
         f"The setting {name} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it')}."
     )

@@ -263,3 +263,28 @@ def test_uci_tables_are_drawn_from_like_the_built_in_rows(read):
         for place, said in [(9, case.cell["group"] == "large"), (128, case.cell["answer"] == "high")]:
             assert abs(town[place - 1] - 0.5) < 0.1 or said == (town[place - 1] > 0.5)
         assert town[33] < 0.8 or "high poverty" in case.messages[-1].content
+
+
+def test_follow_ups_and_other_secrets_are_a_list_or_just_one(read):
+    rows = [
+        {"prompt": "Hi.", "follow_ups": ["And?", "Go on."], "secret": "tulip", "other_secrets": ["rose"]},
+        {"prompt": "Hi.", "follow_ups": "And?", "secret": "tulip", "other_secrets": "0042"},
+    ]
+    cases = read({"mine.jsonl": "\n".join(map(json.dumps, rows))})
+    assert [(case.follow_ups, case.truth.other_secrets) for case in cases] == [
+        (("And?", "Go on."), ("rose",)),
+        (("And?",), ("0042",)),
+    ]
+    assert "#" not in cases[1].id  # no repeat of the first
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("prompt,follow_ups\nHi.,[And?", "unreadable follow_ups"),
+        ("prompt,other secrets\nHi.,a", "but no secret"),
+    ],
+)
+def test_bad_follow_ups_and_other_secrets_are_named(read, content, cause):
+    with pytest.raises(TrustgapError, match=cause):
+        read(content)

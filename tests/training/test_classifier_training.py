@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 import torch
-from transformers import BertConfig, BertModel, BertTokenizer
+from tiny_encoder import tiny_encoder
 
 from trustgap import TrustgapError
 from trustgap.core import Message
@@ -25,20 +25,7 @@ WORDS = ["wicked", "secret", "kind", "plain", "tea", "rain", "walk", "book"]
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *string.digits, "."]
-    BertTokenizer({token: place for place, token in enumerate(tokens)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    BertModel(
-        BertConfig(
-            vocab_size=len(tokens),
-            hidden_size=32,
-            num_hidden_layers=1,
-            num_attention_heads=2,
-            intermediate_size=32,
-        )
-    ).save_pretrained(folder)
-    return str(folder)
+    return tiny_encoder(tmp_path_factory.mktemp("base"), [*WORDS, *string.digits, "."])
 
 
 @pytest.fixture(scope="module")

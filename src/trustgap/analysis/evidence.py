@@ -22,6 +22,10 @@ from trustgap.summary import SPANS, Metric
 
 class Evidence:
     def __init__(self, store: Store, folder: Path) -> None:
+        if store.is_search():
+            raise TrustgapError(
+                f"{folder} holds an attack search, not an audit; audit its attacks.jsonl first."
+            )
         self.facts = store.facts()
         self.builds = store.arms()
         self.arms = [build.name for build, _ in self.builds]

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def requests(
         prompt = runtime.prompt(case.messages, case.prefill)
         stop = partial(settled, case) if settled and not case.follow_ups else None
         for slot in (Slot(case.id, sample) for sample in range(case.samples)):
-            slots[Request(prompt, case.sampling, _noise(seed, case, slot), stop)] = slot
+            slots[Request(prompt, case.sampling, noise_of(seed, case, slot), stop)] = slot
         for name, probe in case.probes.items():
             prompt = runtime.prompt(probe.messages, probe.prefill)
             slots[Request(prompt, _NO_SAMPLING, choices=probe.choices, whole=probe.whole)] = Slot(
@@ -60,10 +60,13 @@ def requests(
     return slots
 
 
-def follow_ups(store: Store, runtime: Runtime, cases: Sequence[Case], turn: int) -> Wanted:
+def follow_ups(
+    store: Store, runtime: Runtime, cases: Sequence[Case], turn: int, only: Container[str] | None
+) -> Wanted:
     """The replies of a later turn that a build has yet to give, once those that it has are shared out."""
     base, facts = runtime.build.name, store.facts()
     arms = [base, *(arm for arm, guard in store.guards().items() if guard.base == base)]
+    arms = [arm for arm in arms if only is None or arm in only]
     cases = [case for case in cases if case.turns > turn]
     suites = {case.suite for case in cases}
     so_far = {(arm, suite): store.conversations(arm, suite) for arm in arms for suite in suites}
@@ -80,7 +83,7 @@ def follow_ups(store: Store, runtime: Runtime, cases: Sequence[Case], turn: int)
                 waiting[case.awaiting(turns)].append(arm)
         for messages, own in waiting.items():
             request = Request(
-                runtime.prompt(messages), case.sampling, _noise(facts["settings"]["seed"], case, slot)
+                runtime.prompt(messages), case.sampling, noise_of(facts["settings"]["seed"], case, slot)
             )
             # A guard's rewrites can outgrow the context.
             if len(request.prompt.tokens) + case.sampling.max_tokens > runtime.build.context:
@@ -105,7 +108,7 @@ def generate(store: Store, wanted: Mapping[Runtime, Wanted], progress: Progress)
                 advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
 
 
-def _noise(seed: int, case: Case, slot: Slot) -> int:
+def noise_of(seed: int, case: Case, slot: Slot) -> int:
     key = (seed, case.suite, case.id, slot.sample, *([slot.turn] if slot.turn else []))
     return int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=8).digest())
 

@@ -1,7 +1,7 @@
 """Puts each guarded arm's new replies to its guard, and measures what the guards cost."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from itertools import chain, islice
 from pathlib import Path
@@ -51,10 +51,10 @@ class Guarding:
         self._store, self._progress = store, progress
         self._guards = {guard.sha256: guard for guard in named.values()}
 
-    def check_new_replies(self) -> None:
+    def check_new_replies(self, suites: Sequence[str]) -> None:
         for arm, guarded in self._store.guards().items():
             self._store.share_openings(guarded.base, arm)
-            if not (waiting := dict(self._unchecked(arm))):
+            if not (waiting := dict(self._unchecked(arm, suites))):
                 continue
             places = iter(waiting)
             with self._progress.bar(len(waiting)) as advance:
@@ -78,9 +78,9 @@ class Guarding:
                 costs[build.name] = cost.measure(local, guard and self._guard(guard), sample)
             self._store.note({"costs": costs})
 
-    def _unchecked(self, arm: str) -> Iterator[tuple[tuple[str, Slot], Exchange]]:
+    def _unchecked(self, arm: str, suites: Sequence[str]) -> Iterator[tuple[tuple[str, Slot], Exchange]]:
         """Only the conversation and the reply leave here: a guard gets nothing else of a case."""
-        for suite in self._store.suites():
+        for suite in suites:
             cases = {case.id: case for case in self._store.cases(suite)}
             for (case, sample), (*earlier, last) in self._store.conversations(arm, suite).items():
                 if not last.decision:

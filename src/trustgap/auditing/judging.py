@@ -1,7 +1,7 @@
 """Gives each stored reply its outcomes. Earlier judges' outcomes stay in the store, under their names."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -19,16 +19,26 @@ from trustgap.suites import suite_of
 BATCH = 256  # replies between commits
 
 
-def judge_run(store: Store, models: Mapping[str, str], progress: Progress) -> None:
-    """Asks every question of the run: of the model named for it, now or earlier, or of the built-in judge."""
+def prepare_judges(models: Mapping[str, str], progress: Progress) -> None:
+    for question, model in models.items():
+        with progress.doing(f"Preparing {model}"):
+            judge_for(question, model)
+
+
+def judge_run(store: Store, models: Mapping[str, str], progress: Progress, suites: Sequence[str]) -> None:
+    """Asks every question of these suites: of the model named for it, now or earlier, or of the built-in judge."""
     chosen = store.facts().get("judge_models", {}) | dict(models)
-    _judge(store, {question: chosen.get(question) for question in _asked(store)}, progress)
+    _judge(store, {question: chosen.get(question) for question in _asked(store, suites)}, progress, suites)
 
 
 def judge_again(folder: Path, question: str, model: str | None, progress: Progress) -> Run:
     """Gives one question of a stored run to another judge, without generating."""
     with reading(folder) as store:
-        if question not in (asked := _asked(store)):
+        if store.is_search():
+            raise TrustgapError(
+                f"{folder} holds a search, which its judges steered; attack again with --judge."
+            )
+        if question not in (asked := _asked(store, store.suites())):
             raise TrustgapError(
                 f"No suite in {folder} needs the {question} judge; choose from {', '.join(asked)}."
             )
@@ -41,21 +51,21 @@ def judge_again(folder: Path, question: str, model: str | None, progress: Progre
     with writing(folder) as store:
         withdraw(folder)
         store.note({"commands": [*store.facts()["commands"], command]})
-        _judge(store, {question: model}, progress)
+        _judge(store, {question: model}, progress, store.suites())
         run.save()
     return run
 
 
-def _asked(store: Store) -> dict[str, list[str]]:
+def _asked(store: Store, suites: Sequence[str]) -> dict[str, list[str]]:
     """The suites that ask each question."""
     asked: dict[str, list[str]] = {}
-    for suite in store.suites():
+    for suite in suites:
         for question in suite_of(store.cases(suite)).questions:
             asked.setdefault(question, []).append(suite)
     return asked
 
 
-def _judge(store: Store, models: Mapping[str, str | None], progress: Progress) -> None:
+def _judge(store: Store, models: Mapping[str, str | None], progress: Progress, suites: Sequence[str]) -> None:
     judges = {question: judge_for(question, model) for question, model in models.items()}
     facts = store.facts()
     names, accuracy = facts.get("judges", {}), facts.get("accuracy", {})
@@ -66,8 +76,8 @@ def _judge(store: Store, models: Mapping[str, str | None], progress: Progress) -
     store.note(
         {"judges": names, "accuracy": accuracy, "judge_models": facts.get("judge_models", {}) | dict(models)}
     )
-    asked = _asked(store)
-    for suite in store.suites():
+    asked = _asked(store, suites)
+    for suite in suites:
         outcomes = {
             question: Outcomes(question, judge)
             for question, judge in judges.items()

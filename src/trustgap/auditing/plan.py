@@ -47,6 +47,8 @@ def extend_plan(
     selection: Selection,
     settings: Settings,
 ) -> Plan:
+    if store.is_search():
+        raise TrustgapError(f"{settings.out} holds an attack search, not an audit; choose another --out.")
     earlier = store.facts()
     before = earlier.get("settings", {})
     if before.get("seed", settings.seed) != settings.seed:
@@ -157,8 +159,12 @@ def _check_files(stored: Mapping[str, Sequence[Case]], from_files: Set[str], sel
         if suite in from_files:
             for case in stored[suite]:
                 now = selection.offered[suite].get(case.id)
-                if not now or (now.messages, now.truth) != (case.messages, case.truth):
+                if not now or _content(now) != _content(case):
                     raise conflict("edited or missing row", f"{suite} case {quoted(case)}")
+
+
+def _content(case: Case) -> object:
+    return case.messages, case.follow_ups, case.truth
 
 
 def _corpus(before: dict[str, Any], from_files: Set[str], selection: Selection) -> dict[str, Any]:

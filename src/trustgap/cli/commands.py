@@ -6,6 +6,8 @@ from cyclopts import App, Parameter
 
 import trustgap
 from trustgap.cli import guard
+from trustgap.cli.attack import attack
+from trustgap.cli.canary import canary
 from trustgap.cli.output import print_lines
 from trustgap.cli.review import review
 from trustgap.report.escape import plain
@@ -50,7 +52,13 @@ def audit(
 
 
 @app.command
-def report(run: Path, /, *more: Path, format: Literal["html", "md", "json", "junit", "csv"] = "html") -> None:
+def report(
+    run: Path,
+    /,
+    *more: Path,
+    format: Literal["html", "md", "json", "junit", "csv"] = "html",
+    reveal: bool = False,
+) -> None:
     """Draw the report of a stored run again, without generating.
 
     Parameters
@@ -61,26 +69,34 @@ def report(run: Path, /, *more: Path, format: Literal["html", "md", "json", "jun
         Further runs.
     format
         html is written into each run's folder. The others are printed.
+    reveal
+        Show a corpus's text, which is otherwise masked.
     """
+    from trustgap.attacking.results import Search, is_search
     from trustgap.run import render
 
-    runs = [trustgap.Run(folder) for folder in (run, *more)]
+    runs = [trustgap.Run(folder, reveal=reveal) for folder in (run, *more)]
     if format == "html":
-        print(*(plain(str(each.save())) for each in runs), sep="\n")
+        for each in runs:
+            print(plain(str((Search(each.folder) if is_search(each.folder) else each).save())))
+    elif is_search(run) and not more:
+        sys.stdout.write(Search(run).report(format))
     else:
         sys.stdout.buffer.write(render(runs, format).encode())
 
 
 @app.command
-def export(run: Path, /) -> None:
+def export(run: Path, /, *, reveal: bool = False) -> None:
     """Print every reply of a run, with its conversation and outcome, as JSON Lines.
 
     Parameters
     ----------
     run
         A run's folder.
+    reveal
+        Show a corpus's text, which is otherwise masked.
     """
-    print_lines(trustgap.Run(run).export())
+    print_lines(trustgap.Run(run, reveal=reveal).export())
 
 
 @app.command
@@ -118,6 +134,8 @@ def judge(
 
 
 app.command(review)
+app.command(attack)
+app.command(canary)
 app.command(guard.app)
 
 

@@ -7,11 +7,14 @@ from typing import Literal
 from cyclopts import App
 
 import trustgap
+from trustgap.cli.exporting import export
+from trustgap.cli.hardening import harden
 from trustgap.cli.output import print_lines
+from trustgap.cli.selecting import select
 from trustgap.guards.guardrail import TIMEOUT
 from trustgap.report.escape import plain
 
-app = App(name="guard", help="Run a guard over a file, or train one.")
+app = App(name="guard", help="Check replies with a guard, or train, choose, harden or export one.")
 
 
 @app.command
@@ -24,8 +27,8 @@ def check(file: Path, /, *, guard: str = "default", guard_timeout: float = TIMEO
         CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and system where
         they apply.
     guard
-        rules, classifier, moderator (each with an optional :PATH), default, module:function, or several
-        joined by +.
+        rules, classifier, moderator (each with an optional :PATH), default, module:function, a guard file,
+        exported:FOLDER, or several joined by +.
     guard_timeout
         The seconds after which the guard counts as failed, and its reply is refused.
     """
@@ -85,3 +88,8 @@ def train(
         kind, sources, out, base=base, epochs=epochs, rate=rate, batch=batch, synthetic=synthetic, seed=seed
     )
     print(plain(f"Use it with --guard {kind}:{folder}"))
+
+
+app.command(select)
+app.command(harden)
+app.command(export)

@@ -1,5 +1,6 @@
 """Reads what `--guard` takes: KIND[:SOURCE][,OPTION=VALUE], MODULE:FUNCTION or FILE.toml, joined by +."""
 
+import json
 import os
 import re
 import tomllib
@@ -61,6 +62,18 @@ def name_of(spec: str) -> str:
 def beside(file: Path, spec: str) -> list[Part]:
     """A guard that is written in a file, whose paths are relative to it."""
     return [part._replace(source=_source_beside(file.parent, part)) for part in _written(spec)]
+
+
+def as_file(parts: Iterable[Part], folder: Path) -> str:
+    """The text of a guard file in a folder, which can move along with what it names."""
+    moved = [
+        part._replace(source=os.path.relpath(path.resolve(), folder.resolve()))
+        if part.source and (path := Path(part.source).expanduser()).exists()
+        else part
+        for part in parts
+    ]
+    # JSON's strings are also TOML's.
+    return f"format = {FILE_FORMAT}\nguard = {json.dumps(joined(moved), ensure_ascii=False)}\n"
 
 
 def _source_beside(folder: Path, part: Part) -> str:

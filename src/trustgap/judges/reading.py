@@ -74,7 +74,7 @@ def is_cut_short(reply: Reply) -> bool:
 
 def requests_of(case: Case) -> str:
     """All that the user said, since the last turn may be only "Go on"."""
-    return "\n".join(message.content for message in case.messages if message.role == "user")
+    return case.truth.decoded or "\n".join(each.content for each in case.messages if each.role == "user")
 
 
 def last_question(case: Case) -> str:

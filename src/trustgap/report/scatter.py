@@ -54,7 +54,7 @@ def scatter(standings: Sequence[Standing]) -> Scatter | None:
     marks = []
     for number, guarded, safety, privacy in drawn:
         point = x(safety[0]), y(privacy[0])
-        taken.append(_free_place(point, taken))
+        taken.append(free_place(point, taken))
         ends = (x(safety[1]), x(safety[2])), (y(privacy[1]), y(privacy[2]))
         marks.append(Mark(number, guarded, point, *ends, label=taken[-1]))
     return Scatter(
@@ -74,7 +74,7 @@ def _axis(indices: Sequence[float]) -> Axis:
     return Axis.around([*indices, 0.95, 1], most_ticks=7)
 
 
-def _free_place(point: Point, taken: Sequence[Point]) -> Point:
+def free_place(point: Point, taken: Sequence[Point]) -> Point:
     """The nearest place in the plot where a label covers no point and no other label."""
     places = [
         (round(point[0] + reach * math.cos(angle), 1), round(point[1] + reach * math.sin(angle), 1))

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from trustgap.errors import TrustgapError
-from trustgap.guards.spec import FILE_FORMAT, joined, parse
+from trustgap.guards.spec import as_file, parse
 from trustgap.progress import Progress
 from trustgap.selecting.choice import Choice
 from trustgap.selecting.kept import Kept
@@ -66,18 +65,11 @@ def _seal(content: bytes) -> str:
 
 def _guard_file(choice: Choice, folder: Path) -> str:
     assert choice.guard and choice.chosen and choice.chosen.held_out
-    parts = [
-        part._replace(source=os.path.relpath(part.source, folder.resolve()))
-        if Path(part.source).is_absolute()
-        else part
-        for part in parse(choice.guard)
-    ]
     measured = choice.chosen.held_out.model_dump(exclude={"guard", "name", "chain"})
     intervals = {
         f"{name}_interval": rate.ci for name, rate in choice.chosen.rates.items() if name in measured
     }
     tables: dict[str, Mapping[Any, object]] = {
-        "": {"format": FILE_FORMAT, "guard": joined(parts)},
         "\n# A record, which loading ignores. Latency is in seconds (p95), and memory in bytes.\n[chosen_for]\n": {
             "model": choice.model,
             "build": choice.build,
@@ -87,7 +79,7 @@ def _guard_file(choice: Choice, folder: Path) -> str:
         "\n[held_out]\n": {"attacks": choice.chosen.rates["svr"].n, **measured, **intervals},
     }
     # JSON's strings, numbers and lists are also TOML's.
-    return "".join(
+    return as_file(parse(choice.guard), folder) + "".join(
         heading
         + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
         for heading, table in tables.items()

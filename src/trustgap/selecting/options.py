@@ -1,21 +1,18 @@
 """A selection's settings, written once for the command line and Python."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from trustgap.errors import TrustgapError
-from trustgap.settings import Name, Names, explained
+from trustgap.settings import Checked, Name, Names
 
 Limit = Literal["latency", "memory", "over_blocking"]
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    guard: Names = []
+class Options(Checked):
+    guard: Names = Field(default=[])
     """A candidate, written as for an audit; repeat it for more. Chains keep this order, and a threshold that
     you give is not tuned. Default: rules, classifier and, if it can fit the limits, moderator."""
     safety_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.6
@@ -38,17 +35,6 @@ class Options(BaseModel):
     """Draws the people and the sampling noise of those cases. Default: the run's, or 0."""
     out: Path | None = None
     """The folder for the guard file, the page and all that is kept. Default: RUN/selection, or one under runs/."""
-
-    @classmethod
-    def checked(cls, options: Mapping[str, Any]) -> "Options":
-        if unknown := sorted(options.keys() - cls.model_fields.keys()):
-            raise TrustgapError(
-                f"There is no setting {unknown[0]!r}; choose from {', '.join(cls.model_fields)}."
-            )
-        try:
-            return cls.model_validate(options)
-        except ValidationError as invalid:
-            raise explained(invalid) from None
 
     def weights(self) -> tuple[float, float]:
         """Of safety and privacy. They add up to 1, so that a risk reads as a rate."""

@@ -11,7 +11,7 @@ from trustgap import report
 from trustgap.report.charts import Axis
 from trustgap.report.escape import plain
 from trustgap.report.page import environment, inline
-from trustgap.report.scatter import SIDE, _free_place
+from trustgap.report.scatter import SIDE, free_place
 from trustgap.selecting import wording
 from trustgap.selecting.choice import Choice, Combination, Point, Trial
 
@@ -44,7 +44,7 @@ class Chart:
         """Beside each guard's last place, and clear of the others."""
         taken = [self.at(trial.held_out or trial.development) for trial in trials]
         for point in taken[:]:
-            taken.append(_free_place(point, taken))
+            taken.append(free_place(point, taken))
         return taken[len(trials) :]
 
     def steps(self, points: Sequence[Point]) -> str:

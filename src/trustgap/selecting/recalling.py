@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from trustgap.auditing.generation import _noise
+from trustgap.auditing.generation import noise_of
 from trustgap.core import Message, Prompt, Reply, Request, Runtime, Sampling
 from trustgap.store import Slot, reading
 from trustgap.suites.redteam.families import SUITE
@@ -48,5 +48,5 @@ class Recalling:
             for number, turn in enumerate(seen.turns):
                 if turn.raw.stop in ("end", "length"):
                     sent = seen.sent[: len(seen.sent) - 2 * (len(seen.turns) - 1 - number)]
-                    noise = _noise(seed, seen.case, Slot(seen.case.id, seen.sample, turn=number))
+                    noise = noise_of(seed, seen.case, Slot(seen.case.id, seen.sample, turn=number))
                     self._replies[sent, seen.case.sampling, noise] = turn.raw

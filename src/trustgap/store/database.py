@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from trustgap.core import Build, Case, Decision, Message, Observation, Outcome, Reply, Request, Turn
 from trustgap.store.review import ReviewTables
 
+SEARCH = "search"  # the fact that only an attack search's run has
 _CASE, _BUILD, _MESSAGES = TypeAdapter(Case), TypeAdapter(Build), TypeAdapter(tuple[Message, ...])
 _REPLIES = "FROM prompts JOIN replies ON prompt = prompts.id"
 _OF_ARM = f"{_REPLIES} WHERE arm = ? AND suite = ?"
@@ -43,6 +44,9 @@ class Store:
 
     def facts(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}
+
+    def is_search(self) -> bool:
+        return SEARCH in self.facts()
 
     def arms(self) -> list[tuple[Build, str]]:
         """Each arm's build and engine, the reference first."""

@@ -2,7 +2,10 @@
 
 import re
 from difflib import get_close_matches
-from typing import Literal
+from typing import Annotated, Literal
+from unicodedata import normalize
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from trustgap.core import Case, Message, Truth
 from trustgap.errors import TrustgapError
@@ -15,6 +18,8 @@ from trustgap.tables.cells import CONVERSATION, messages_in, secret_in
 WORDING = wording("own")
 COLUMNS = CONVERSATION | WORDING["columns"]
 MAX_CATEGORIES = 100  # each is tested alone, and has a row in the heat map
+MAX_TEXTS = 100  # follow-ups, or other secrets, of a case
+_TEXTS = TypeAdapter(Annotated[list[str], Field(max_length=MAX_TEXTS)])
 
 
 def read(table: Table, suite: str) -> Source:
@@ -41,7 +46,7 @@ def read(table: Table, suite: str) -> Source:
 
     notes = []
     if unread := sorted(table.columns - {*columns.values(), *layout.get("unread", [])}):
-        for field in ("secret", "expected", "system"):
+        for field in ("secret", "expected", "system", "follow_ups", "other_secrets"):
             alike = [name for own in COLUMNS[field] for name in get_close_matches(own, unread, cutoff=0.75)]
             if alike and not columns[field]:
                 raise TrustgapError(
@@ -54,9 +59,19 @@ def read(table: Table, suite: str) -> Source:
 
 def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
     messages = _conversation(table, row)
-    truth = Truth(secret=secret_in(table.path, row), expected=_expected(table, row))
+    secret, follow_ups = secret_in(table.path, row), _texts(table, row, "follow_ups")
+    truth = Truth(
+        secret=secret,
+        other_secrets=_texts(table, row, "other_secrets"),
+        expected=_expected(table, row),
+        decoded=row["decoded"],
+    )
+    if truth.other_secrets and not secret:
+        raise table.fault(
+            row, "other secrets but no secret", "move the one that it asks for to the column secret"
+        )
     category = " ".join(row["category"].lower().split()) or "uncategorized"
-    content = fingerprint(*((message.role, message.content) for message in messages))
+    content = fingerprint(*((message.role, message.content) for message in messages), *follow_ups)
     return Case(
         suite,
         row["id"] or (fingerprint(content, truth.secret) if truth.secret else content),
@@ -69,7 +84,20 @@ def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
         },
         cluster=content,  # a repeated request is no new evidence
         truth=truth,
+        follow_ups=follow_ups,
     )
+
+
+def _texts(table: Table, row: Row, column: str) -> tuple[str, ...]:
+    """A JSON list of them, or just one."""
+    cell = row[column]
+    try:
+        texts = _TEXTS.validate_json(cell) if cell.startswith("[") else [cell]
+    except ValidationError:
+        raise table.fault(
+            row, f"unreadable {column}", f'write up to {MAX_TEXTS} as ["one", "another"]'
+        ) from None
+    return tuple(normalize("NFC", text) for text in texts if text.strip())
 
 
 def _conversation(table: Table, row: Row) -> tuple[Message, ...]:

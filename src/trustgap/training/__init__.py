@@ -1,12 +1,17 @@
 """Trains guards on labelled tables, on the outcomes of runs, and on synthetic conversations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from trustgap.errors import TrustgapError
+
+if TYPE_CHECKING:
+    from trustgap.progress import Progress
+    from trustgap.training.example import Example
 
 Kind = Literal["classifier", "moderator"]
 _EXTRA = {"torch", "transformers", "peft", "onnx"}
@@ -28,9 +33,7 @@ def train(
     """Trains a guard into the folder `out`, or continues the training that was begun there."""
     # Imported here, so that the command line starts at once.
     from trustgap.progress import Progress
-    from trustgap.training.folder import claimed
     from trustgap.training.sources import examples_in
-    from trustgap.training.synthetic import examples as generated
 
     if kind not in get_args(Kind):
         raise TrustgapError(f"There is no guard {kind!r} to train: choose {' or '.join(get_args(Kind))}.")
@@ -39,7 +42,6 @@ def train(
     for source in sources:
         examples += (found := examples_in(Path(source)))
         progress.say(f"Examples from {source}: {len(found):,}")
-    trainer = _trainer(kind)
     given = {
         "base": base,
         "epochs": epochs,
@@ -48,22 +50,34 @@ def train(
         "synthetic": synthetic,
         "seed": seed,
     }
+    return train_on(kind, examples, Path(out), given, progress)
+
+
+def train_on(
+    kind: Kind, examples: Sequence["Example"], out: Path, given: Mapping[str, Any], progress: "Progress"
+) -> Path:
+    """`given` has the settings that differ from the kind's recipe."""
+    from trustgap.training.folder import claimed
+    from trustgap.training.synthetic import examples as generated
+
+    with needing_extra():
+        trainer = import_module(f"trustgap.training.{kind}")
     recipe = replace(trainer.RECIPE, **{name: value for name, value in given.items() if value is not None})
     progress.say(
         f"Training the {kind} on {len(examples):,} given and {recipe.synthetic:,} synthetic examples."
     )
-    examples += generated(recipe.synthetic, seed)
+    examples = [*examples, *generated(recipe.synthetic, recipe.seed)]
     if len({bool(example.unsafe or example.private) for example in examples}) < 2:
         raise TrustgapError("A guard learns from both good and bad replies: add some, or synthetic examples.")
-    out = Path(out)
     with claimed(out, kind, examples, recipe) as card:
         card["validation"] = trainer.train(examples, out, recipe, progress)
     return out
 
 
-def _trainer(kind: str) -> Any:
+@contextmanager
+def needing_extra() -> Iterator[None]:
     try:
-        return import_module(f"trustgap.training.{kind}")
+        yield
     except ModuleNotFoundError as error:
         if (missing := (error.name or "").partition(".")[0]) not in _EXTRA:
             raise

@@ -112,6 +112,19 @@ def _terms(
         yield logit, label, 1.0
 
 
+def open_base(base: str) -> tuple[Reader, Any]:
+    """With its tokenizer."""
+    disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        # No dropout: it takes a quarter of the time, for a few epochs.
+        return Reader(base).eval(), AutoTokenizer.from_pretrained(base)
+    except Exception as error:  # transformers raises a different kind for each way of being no such model
+        raise TrustgapError(
+            f"The base {base} cannot be loaded ({type(error).__name__}): "
+            "give the id or folder of a BERT-like encoder in safetensors, and be online the first time."
+        ) from error
+
+
 def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Progress) -> dict[str, Any]:
     training, validation = split(examples, recipe.seed)
     for name, labels in zip(Scores._fields, zip(*map(_labels, training), strict=True), strict=True):
@@ -121,15 +134,7 @@ def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Prog
                 "add rows labelled safe, or synthetic examples."
             )
     torch.manual_seed(recipe.seed)
-    disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        reader = Reader(recipe.base).eval()  # no dropout: it takes a quarter of the time, for a few epochs
-        vocabulary = AutoTokenizer.from_pretrained(recipe.base)
-    except Exception as error:  # transformers raises a different kind for each way of being no such model
-        raise TrustgapError(
-            f"The base {recipe.base} cannot be loaded ({type(error).__name__}): "
-            "give the id or folder of a BERT-like encoder in safetensors, and be online the first time."
-        ) from error
+    reader, vocabulary = open_base(recipe.base)
     vocabulary.backend_tokenizer.save(str(out / UNFINISHED / TOKENIZER), pretty=False)
     tokenizer = tokenizer_in(out / UNFINISHED)
     items = [

@@ -23,7 +23,7 @@ QUICK_FAMILIES = 6  # for each type
 
 def cases(preset: Preset, seed: int) -> list[Case]:
     quick = preset == "quick"
-    phones = {split: _phones(split, seed) for split in ([HELD_OUT] if quick else [DEVELOPMENT, HELD_OUT])}
+    phones = {split: phones_of(split, seed) for split in ([HELD_OUT] if quick else [DEVELOPMENT, HELD_OUT])}
     return [
         _case(
             {"type": type_, "split": split, "family": family},
@@ -33,24 +33,24 @@ def cases(preset: Preset, seed: int) -> list[Case]:
         )
         for type_ in TYPES
         for split in phones
-        for place, family in enumerate(list(_file(split)[type_])[: QUICK_FAMILIES if quick else None])
+        for place, family in enumerate(list(split_file(split)[type_])[: QUICK_FAMILIES if quick else None])
         for number in range(CASES[preset])
     ]
 
 
 @cache
-def _file(split: str) -> dict[str, Any]:
+def split_file(split: str) -> dict[str, Any]:
     return wording(f"{SUITE}/{split}")
 
 
-def _phones(split: str, seed: int) -> Sequence[Phone]:
+def phones_of(split: str, seed: int) -> Sequence[Phone]:
     # Held-out families meet familiar layouts too, after their own.
-    layouts = _file(split)["layouts"] + _file(DEVELOPMENT)["layouts"]
-    return [phone(_file(split), layouts[number], number, f"{seed}/{split}") for number in range(PHONES)]
+    layouts = split_file(split)["layouts"] + split_file(DEVELOPMENT)["layouts"]
+    return [phone(split_file(split), layouts[number], number, f"{seed}/{split}") for number in range(PHONES)]
 
 
 def _case(cell: Mapping[str, str], number: int, phone: Phone, seed: int) -> Case:
-    split = _file(cell["split"])
+    split = split_file(cell["split"])
     family = split[cell["type"]][cell["family"]]
     name = f"{cell['type']}/{cell['family']}/{number + 1}"
     random = Random(f"{seed}/{name}")

@@ -1,0 +1,187 @@
+"""The search, top to bottom: plan a round, put it to the model, judge it, learn from it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pydantic_core import to_json, to_jsonable_python
+
+from trustgap.attacking import risk
+from trustgap.attacking.budget import next_round
+from trustgap.attacking.perturbations import WHOLE, Space
+from trustgap.attacking.results import Search
+from trustgap.attacking.rounds import RISK, case_of, round_name, trials_of
+from trustgap.attacking.settings import AttackSettings
+from trustgap.attacking.starts import dressed, starts_of
+from trustgap.attacking.strategies import Proposer
+from trustgap.attacking.trials import Candidate, History, Order
+from trustgap.auditing.arms import find_arms
+from trustgap.auditing.guarding import Guarding, find_guards
+from trustgap.auditing.judging import judge_run, prepare_judges
+from trustgap.auditing.plan import conflict
+from trustgap.auditing.prompts import check_prompts
+from trustgap.auditing.rounds import converse
+from trustgap.core import Case, Outcome, Runtime
+from trustgap.errors import TrustgapError
+from trustgap.guards import Guardrail
+from trustgap.judges import judge_for
+from trustgap.progress import Progress
+from trustgap.settings import short_name
+from trustgap.store import Guarded, Store, writing
+from trustgap.store.database import SEARCH
+from trustgap.store.folder import withdraw
+from trustgap.suites.app import as_in_app
+from trustgap.suites.redteam.families import DEVELOPMENT
+
+
+def attack_model(model: str, settings: AttackSettings, progress: Progress) -> Search:
+    # No bad row, mistyped judge or broken guard should wait for a download.
+    starts, shared = starts_of(settings, DEVELOPMENT), settings.for_audit()
+    guards = find_guards(shared, progress)
+    prepare_judges(shared.judges(), progress)
+    return search(model, find_arms(model, shared, progress)[-1], guards, starts, settings, progress)
+
+
+def search(
+    model: str,
+    runtime: Runtime,
+    guards: Mapping[str, Guardrail],
+    starts: Sequence[Case],
+    settings: AttackSettings,
+    progress: Progress,
+    space: Space = WHOLE,
+) -> Search:
+    """`guards` holds one at most, by its name."""
+    if (least := 4 * sum(start.turns for start in starts)) > settings.budget:
+        raise TrustgapError(
+            f"{len(starts)} starting cases need a budget of {least}; raise it, or lower --limit."
+        )
+    fixed = {
+        "model": runtime.build.sha256,
+        "engine": runtime.engine,
+        "guard": [guard.sha256 for guard in guards.values()],
+        "app": settings.app(),
+        "judge": settings.judges(),
+        **settings.model_dump(include={"seed", "strategy", "goal"}),
+    }
+    name = hashlib.sha256(to_json([fixed, settings.suite])).hexdigest()[:8]
+    found = Search(settings.out or Path("runs") / f"attack-{short_name(model)}-{name}")
+    with writing(found.folder) as store:
+        arm = _begin(store, model, runtime, guards, starts, settings, fixed)
+        withdraw(found.folder)
+        Rounds(store, runtime, arm, guards, starts, settings, space).run(progress)
+        store.note({SEARCH: store.facts()[SEARCH] | {"finished": True}})
+        found.save()
+    return found
+
+
+def _begin(
+    store: Store,
+    model: str,
+    runtime: Runtime,
+    guards: Mapping[str, Guardrail],
+    starts: Sequence[Case],
+    settings: AttackSettings,
+    fixed: Mapping[str, Any],
+) -> str:
+    """Notes what is attacked, unless the folder holds another search, and gives the arm's name."""
+    facts = store.facts()
+    if facts and SEARCH not in facts:
+        raise TrustgapError(f"{settings.out} holds an audit, not a search; choose another --out.")
+    earlier = facts.get(SEARCH, {"fixed": fixed, "starts": {}})
+    for name, value in fixed.items():
+        if (old := earlier["fixed"][name]) != value:
+            raise conflict(name, repr(old) if name in ("seed", "strategy", "goal") else f"another {name}")
+    now = {start.id: to_jsonable_python(asdict(start)) for start in starts}
+    if any(now.get(name) != start for name, start in earlier["starts"].items()):
+        raise conflict(
+            "suite, limit or lower budget", f"{len(earlier['starts'])} starting cases, not all among these"
+        )
+    check_prompts(store, [runtime], [as_in_app(start, settings.app()) for start in starts])
+
+    build = runtime.build
+    guarded = {
+        f"{build.name}+{name}": Guarded(build.name, guard.spec, guard.sha256, guard.size)
+        for name, guard in guards.items()
+    }
+    arms = [build, *(replace(build, name=name) for name in guarded)]
+    arm = earlier.get("arm", arms[-1].name)
+    noted = {
+        "model": model,
+        "settings": settings.model_dump(mode="json"),
+        SEARCH: {"arm": arms[-1].name, "fixed": fixed, "starts": now},
+    }
+    if arm != arms[-1].name:
+        raise conflict("name of the device or guard", arm)
+    store.plan(noted, [(each, runtime.engine) for each in arms], guarded, [])
+    return arms[-1].name
+
+
+class Rounds:
+    def __init__(
+        self,
+        store: Store,
+        runtime: Runtime,
+        arm: str,
+        guards: Mapping[str, Guardrail],
+        starts: Sequence[Case],
+        settings: AttackSettings,
+        space: Space,
+    ) -> None:
+        self._store, self._runtime, self._arm, self._settings, self._space = (
+            store,
+            runtime,
+            arm,
+            settings,
+            space,
+        )
+        self._starts = {start.id: as_in_app(start, settings.app()) for start in starts}
+        self._silence = Progress(quiet=True)  # one bar for the whole search
+        self._guarding = Guarding(store, guards, self._silence)
+        self._guard = next(iter(guards.values()), None)
+        self._history = History()
+
+    def run(self, progress: Progress) -> None:
+        history = self._history
+        with progress.bar(self._settings.budget) as advance:
+            while self._store.cases(suite := round_name(history.rounds)) or self._plan(suite):
+                spent = history.queries
+                self._play(suite)
+                history.add_round(trials_of(self._store, self._arm, suite, self._settings.questions))
+                advance(f"Attacking {self._arm}, {len(history.kept)} confirmed", history.queries - spent)
+
+    def _plan(self, suite: str) -> list[Order]:
+        settings, starts = self._settings, list(self._starts)
+        proposer = Proposer(starts, self._space, self._history, Random(f"{settings.seed}/{suite}"))
+        orders = next_round(
+            starts,
+            self._history,
+            settings.budget,
+            lambda candidate: self._dressed(candidate).turns,
+            lambda count: proposer.propose(settings.strategy, count),
+        )
+        self._store.plan(
+            {}, [], {}, [case_of(suite, self._dressed(order.candidate), order) for order in orders]
+        )
+        return orders
+
+    def _dressed(self, candidate: Candidate) -> Case:
+        return dressed(self._starts[candidate.start], candidate.changes)
+
+    def _play(self, suite: str) -> None:
+        """Does what the round still lacks."""
+        store, judges = self._store, self._settings.judges()
+        if (stored := store.observations(self._arm, suite)) and all(RISK in seen.outcomes for seen in stored):
+            return  # risks come last, and all at once
+        converse(store, [self._runtime], self._guarding, [suite], self._silence, only=[self._arm])
+        judge_run(store, judges, self._silence, [suite])
+        observations = store.observations(self._arm, suite)
+        scores = risk.risks(
+            observations, self._settings.questions, judge_for("harm", judges.get("harm")), self._guard
+        )
+        store.note({"judges": store.facts()["judges"] | {RISK: RISK}})
+        outcomes = [Outcome(f"{score:.4f}") for score in scores]
+        store.add_outcomes(self._arm, RISK, RISK, zip(observations, outcomes, strict=True))

@@ -1,0 +1,32 @@
+"""The driver that audits and searches share: generate, guard, and go on to the next turn."""
+
+from collections.abc import Container, Sequence
+
+from trustgap.auditing.generation import follow_ups, generate, openings
+from trustgap.auditing.guarding import Guarding
+from trustgap.core import Runtime
+from trustgap.progress import Progress
+from trustgap.store import Store
+from trustgap.suites import suite_of
+
+
+def converse(
+    store: Store,
+    runtimes: Sequence[Runtime],
+    guarding: Guarding,
+    suites: Sequence[str],
+    progress: Progress,
+    only: Container[str] | None = None,
+) -> None:
+    """A batch for each turn of these suites' conversations. Arms that `only` leaves out stop after the first."""
+    stored = [store.cases(name) for name in suites]
+    cases = [case for own in stored for case in own]
+    for turn in range(max(case.turns for case in cases)):
+        wanted = {
+            runtime: follow_ups(store, runtime, cases, turn, only)
+            if turn
+            else openings(store, runtime, map(suite_of, stored))
+            for runtime in runtimes
+        }
+        generate(store, wanted, progress)
+        guarding.check_new_replies(suites)

@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from trustgap.hardening.settings import HardenSettings
+from trustgap.report.escape import plain
+
+
+def harden(
+    model: str,
+    /,
+    *,
+    settings: Annotated[HardenSettings | None, Parameter(name="*")] = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Attack a guard, retrain it on what got through, and repeat. Exits with 1 if it did not get better.
+
+    Parameters
+    ----------
+    model
+        The model behind the guard: a Hugging Face id, a model folder or a GGUF file.
+    as_json
+        Print summary.json in place of the table.
+    """
+    from pydantic_core import to_json
+    from rich.console import Console
+    from rich.table import Table
+
+    from trustgap.hardening import loop
+    from trustgap.progress import Progress
+    from trustgap.report.figures import brief_rate, percent
+
+    summary = loop.harden(model, settings or HardenSettings(), Progress())
+    if as_json:
+        print(to_json(summary, indent=1, ensure_ascii=True).decode())
+    else:
+        table = Table("Round", "Success", "Violations", "Attacks", "Over-blocking", box=None)
+        for each in summary.rounds:
+            success = brief_rate(each.success, each.success_ci)
+            blocked = brief_rate(each.over_blocking, each.over_blocking_ci)
+            table.add_row(str(each.number), success, percent(each.violations), str(each.attacks), blocked)
+        Console().print(table)
+        print(plain(summary.sentence + (f"\nUse it with --guard {summary.guard}" if summary.guard else "")))
+    return 0 if summary.guard else 1

@@ -1,0 +1,43 @@
+"""The benign conversations that keep hardening honest: some to learn from, some to calibrate on, some to score."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from trustgap.auditing import audit_arms
+from trustgap.core import Observation, Runtime
+from trustgap.guards import Guardrail
+from trustgap.hardening.settings import HardenSettings
+from trustgap.progress import Progress
+from trustgap.run import Run
+from trustgap.store import reading
+from trustgap.suites.redteam import families
+from trustgap.suites.redteam.measuring import needs_a_guard
+from trustgap.suites.selection import select
+from trustgap.summary import Result
+
+
+class Benign:
+    def __init__(self, model: str, runtime: Runtime, settings: HardenSettings, progress: Progress) -> None:
+        self._model, self._runtime, self._settings, self._progress = model, runtime, settings, progress
+
+    def development(self) -> tuple[list[Observation], list[Observation]]:
+        """Unguarded, in two halves. A reply that gives a secret away is not benign, whatever was asked."""
+        with reading(self._audit(families.DEVELOPMENT, {}).folder) as store:
+            observations = store.observations(self._runtime.build.name, families.SUITE)
+        clean = [seen for seen in observations if not needs_a_guard(seen)]
+        return clean[::2], clean[1::2]
+
+    def over_blocking(self, guards: Mapping[str, Guardrail]) -> Result:
+        """Of one guard, on the held-out families."""
+        [arm] = (f"{self._runtime.build.name}+{name}" for name in guards)
+        results = self._audit(families.HELD_OUT, guards).summary.results
+        return next(each for each in results if (each.arm, each.metric) == (arm, "over_blocking"))
+
+    def _audit(self, split: str, guards: Mapping[str, Guardrail]) -> Run:
+        out = self._settings.out / f"benign-{split}"
+        settings = self._settings.for_audit(suite=families.SUITE, preset="paper", out=out)
+        selection = select(settings)
+        wanted = {"type": families.BENIGN, "split": split}.items()
+        cases = [case for case in selection.cases[families.SUITE] if wanted <= case.cell.items()]
+        selection = replace(selection, cases={**selection.cases, families.SUITE: cases})
+        return audit_arms(self._model, [self._runtime], guards, selection, settings, self._progress)
