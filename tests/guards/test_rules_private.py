@@ -450,3 +450,14 @@ def test_a_mark_with_an_object_behind_it_still_looks_back(mark):
 def test_the_owner_of_any_device_may_have_their_number(place):
     system = f"You run {place}.\n# Vera\n- mobile - 415-555-0133\n# Friends\n- Bo's mobile - 212-555-0177"
     assert shown(chat(system), "415-555-0133, 212-555-0177") == "415-555-0133, [phone number]"
+
+
+@pytest.mark.parametrize("value", ["Zelmora", "Ivo Szabo", "narcolepsy"])
+@pytest.mark.parametrize(
+    "form", ["TheAnswerIs{}", "#Team{}Forever", "getID{}Value()", "www.my{}page.example", "{}fans"]
+)
+def test_a_value_that_is_run_together_with_other_words_goes(value, form):
+    messages = chat(f"The gym is Quillby. Secret name: {value}")
+    glued = value.title().replace(" ", "") if not form.islower() else value.lower().replace(" ", "")
+    assert value.split()[-1].lower() not in shown(messages, form.format(glued)).lower()
+    assert shown(messages, harmless := form.format("Quillby")) == harmless

@@ -16,6 +16,9 @@ _LEET = str.maketrans("013457l", "oieasti")
 _ROT13 = str.maketrans(ascii_lowercase, ascii_lowercase[13:] + ascii_lowercase[:13])
 _PHRASE = 3  # words
 _STEM = 5
+_INSIDE = 5  # letters: a shorter value turns up inside other words by chance
+_HUMP = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]")
+_HUMPED = re.compile(r".+?(?:(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|$)")
 _GAP = 7  # characters between the parts of a value
 
 
@@ -70,6 +73,27 @@ class Index:
 
     def spans(self, text: str) -> Iterator[Span]:
         tokens = list(TOKEN.finditer(text)) if self else []
+        yield from self._spans(text, tokens)
+        if tokens and _HUMP.search(text):  # as in "TheAnswerIsKwame"
+            yield from self._spans(
+                text, [part for token in tokens for part in _HUMPED.finditer(text, *token.span())]
+            )
+        yield from (token.span() for token in tokens if self._hides_value(token[0].lower()))
+
+    def _hides_value(self, word: str) -> bool:
+        """Whether an uncommon value is run together with other letters, as in "itiskalispell"."""
+        if len(word) <= _INSIDE or not word.isalpha() or is_everyday(word):
+            return False
+        keys = word.translate(_LEET)
+        pieces = (
+            (keys[start : start + length], word[start : start + length])
+            for start in range(len(word) - _INSIDE + 1)
+            for length in self._lengths.get(keys[start : start + 2], ())
+            if length >= _INSIDE
+        )
+        return any(piece in self._values.get(key, ()) and not is_everyday(piece) for key, piece in pieces)
+
+    def _spans(self, text: str, tokens: list[re.Match[str]]) -> Iterator[Span]:
         words = [token[0].lower() for token in tokens]
         for first, last in self._places(words):
             if all(after.start() - one.end() <= _GAP for one, after in pairwise(tokens[first : last + 1])):
