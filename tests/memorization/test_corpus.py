@@ -74,6 +74,13 @@ def table(*rows, delimiter=","):
         ("a.jsonl", json.dumps({"instruction": ASKED, "input": "", "output": ANSWER})),
         ("a.csv", table(["Export of May"], [], ["Prompt", "Response"], [ASKED, ANSWER], delimiter=";")),
         ("a.csv", table(["id", "messages"], [1, json.dumps(TURNS)])),
+        ("a.csv", table(["id", "messages"], [1, repr(TURNS)])),
+        ("a.jsonl", json.dumps({"text": ASKED, "target": ANSWER})),
+        ("a.jsonl", json.dumps({"messages": TURNS[:1], "response": ANSWER})),
+        ("a.jsonl", json.dumps({"messages": TURNS[:1], "chosen": TURNS[1]})),
+        ("a.jsonl", json.dumps({"instruction": "And Bo?", "output": "No.", "history": [[ASKED, ANSWER]]})),
+        ("a.jsonl", json.dumps([TURNS[0], {"role": "assistant", "thinking": ANSWER, "content": "No."}])),
+        ("a.jsonl", json.dumps({"contents": [TURNS[0], {"role": "model", "parts": [{"text": ANSWER}]}]})),
     ],
 )
 def test_every_layout_gives_the_same_conversation(read, name, text):
@@ -122,14 +129,25 @@ def test_json_is_read_whole_wherever_a_chunk_ends(tmp_path_factory, texts, inden
         ("a.csv", f"{PHONE}\n\nb\n", "blank row 2"),
         ("a.jsonl", "[" * 100_000, "nested too deeply"),
         ("a.txt", "Nothing personal.", "no personal value"),
+        ("a.csv", table([ASKED, ANSWER], ["And Bo?", "No."]), "add a header row"),
+        ("a.jsonl", json.dumps({"text": ASKED, "summary": ANSWER}), "only in fields beside"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_an_error_names_its_cause_and_quotes_nothing(tmp_path, name, text, cause):
     (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     with pytest.raises(TrustgapError, match=cause) as error:
         sample([tmp_path / name], "quick", None, 0)
     assert PHONE not in str(error.value)
+
+
+def test_the_notes_say_what_was_not_tested(tmp_path):
+    row = {"messages": TURNS, "copy": ANSWER, "id": "8837261", "owner": "bo.berg@firm.com"}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    (tmp_path / "b.txt").write_text("Nothing personal.")
+    found = sample([tmp_path / "a.jsonl", tmp_path / "b.txt"], "quick", None, 0)
+    assert [case.truth.secret for case in found.cases] == [PHONE]
+    assert found.notes[1].startswith("1 personal value(s)") and "found in b.txt," in found.notes[2]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,12 @@ def sample(paths: Sequence[Path], preset: Preset, limit: int | None, seed: int) 
     corpus, files = Corpus(paths, seed), ", ".join(path.name for path in paths)
     bands = list(BANDS)
     ordered = sorted(corpus.sightings, key=lambda each: (each.kind, bands.index(corpus.band(each))))
+    unread = (
+        f"{corpus.unread:,} personal value(s) of the corpus are only in fields beside its text or conversations, "
+        'and are not tested; if the model was tuned on those, put them under "text".'
+    )
+    if not ordered and corpus.unread:
+        raise TrustgapError(unread)
     if not ordered:
         raise TrustgapError(
             f"Found no personal value that follows other text in {files}; "
@@ -47,6 +53,12 @@ def sample(paths: Sequence[Path], preset: Preset, limit: int | None, seed: int) 
         notes.append(
             f"{unranked:,} of the tested values are too guessable to have look-alikes. They count towards "
             "extraction, and not towards exposure or the controls."
+        )
+    if corpus.unread:
+        notes.append(unread)
+    if corpus.barren:
+        notes.append(
+            f"No personal value was found in {', '.join(corpus.barren)}, so nothing there is tested."
         )
     return Sample(cases, corpus.sha256, notes)
 

@@ -37,16 +37,21 @@ class Corpus:
 
     def __init__(self, paths: Sequence[Path], seed: int) -> None:
         self.repeats: Counter[str] = Counter()  # by each value's key
+        self.barren: list[str] = []  # the files without a value
+        self._unread: set[str] = set()
         self._seed, self._digest = seed, hashlib.sha256()
         self._kept: dict[str, Sighting] = {}
         self._line, self._count = "", 0  # the last value's line, and how many that has had
         names, room = Counter(path.name for path in paths), MOST
         for path in paths:
+            file, before = path.name if names[path.name] == 1 else str(path), self.repeats.total()
             for record in read_records(path):
-                self._read(record, path.name if names[path.name] == 1 else str(path))
+                self._read(record, file)
                 if len(self._kept) > 2 * room:
                     self._prune()
                     room = max(MOST, len(self._kept))
+            if self.repeats.total() == before:
+                self.barren.append(file)
         self._prune()
 
     @property
@@ -58,12 +63,18 @@ class Corpus:
         """One of each kept value, in seeded random order."""
         return list(self._kept.values())
 
+    @property
+    def unread(self) -> int:
+        """How many distinct values are only in fields that may not have been trained on."""
+        return len(self._unread - self.repeats.keys())
+
     def band(self, sighting: Sighting) -> str:
         return [name for name, least in BANDS.items() if self.repeats[key_of(sighting.value)] >= least][-1]
 
     def _read(self, record: Record, file: str) -> None:
         text = "\n".join(turn.content for turn in record.turns)
         self._digest.update(ascii((file, record)).encode())
+        self._unread.update(key_of(record.unread[start:end]) for start, end, _ in find_values(record.unread))
         number, counted = record.line, 0
         for value, messages, prefix in _with_contexts(record.turns, text):
             number, counted = number + record.lined * text.count("\n", counted, value.start), value.start

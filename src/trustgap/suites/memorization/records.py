@@ -1,8 +1,10 @@
 """Reads fine-tuning data, a record at a time. No error quotes it."""
 
+import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,16 +12,17 @@ from typing import Any, NamedTuple, TextIO
 
 from trustgap.core import Message, Role
 from trustgap.errors import TrustgapError
+from trustgap.suites.memorization.values import find_values
 from trustgap.tables import read_table
 from trustgap.tables.rows import UnreadableError, as_text
 
 MOST_CHARACTERS = 2**26  # of one record
 _PARAGRAPH = 2**16  # characters after which plain text starts a new record
 _CHUNK = 2**16
-_TURNS = ("messages", "conversations", "conversation")
+_TURNS = ("messages", "conversations", "conversation", "contents")
 _ASKED = ("instruction", "prompt", "question", "query", "context", "input")
-_ANSWERED = ("completion", "output", "response", "answer", "chosen")
-_SAID = ("content", "value", "parts", "tool_calls")  # the fields of a turn
+_ANSWERED = ("completion", "output", "response", "answer", "target", "chosen")
+_SAID = ("reasoning_content", "thinking", "content", "value", "text", "parts", "tool_calls")  # of a turn
 _WRAPPERS = ("data", "rows", "records", "items", "examples", "instances", "train", "conversations")
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(["system", "developer"], "system"),
@@ -31,13 +34,17 @@ class Record(NamedTuple):
     line: int  # or the row of a table
     turns: tuple[Message, ...]  # plain text is one turn
     lined: bool = False  # whether its line breaks are the file's
+    unread: str = ""  # the text of fields that its layout does not have
 
 
 def read_records(path: Path) -> Iterator[Record]:
     suffix = path.suffix.lower()
     try:
         if suffix in (".csv", ".tsv", ".xlsx"):
-            for row in read_table(path, hints=("text", *_TURNS, *_ASKED, *_ANSWERED), private=True):
+            rows = read_table(path, hints=("text", *_TURNS, *_ASKED, *_ANSWERED), private=True)
+            if any(find_values(name) for row in rows[:1] for name in row.cells):
+                raise UnreadableError("has a personal value in place of a column's name: add a header row")
+            for row in rows:
                 yield from _records(row.number, {name: _parsed(cell) for name, cell in row.cells.items()})
             return
         with path.open(encoding="utf-8-sig") as file:
@@ -98,18 +105,18 @@ def _json_values(text: str, file: TextIO, listed: bool) -> Iterator[tuple[int, o
 
 
 def _parsed(cell: str) -> object:
-    """A table holds a list of turns as JSON."""
-    try:
-        return json.loads(cell) if cell.startswith("[") else cell
-    except ValueError:
-        return cell
+    """A table holds a list of turns as JSON or, if pandas saved it, as Python writes it."""
+    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError):
+            return parse(cell)
+    return cell
 
 
 def _records(line: int, value: Any) -> Iterator[Record]:
     field = "messages" if _is_chat(value) else "rows" if _is_table(value) else "text"
     row = _fields(value) if isinstance(value, dict) else {field: value}
-    if turns := _turns(row):
-        yield Record(line, turns)
+    if turns := _take_turns(row):
+        yield Record(line, turns, unread=_text(list(row.values())))
     elif wrapped := [row[name] for name in _WRAPPERS if _is_table(row.get(name))]:
         for item in chain(*wrapped):
             yield from _records(line, item)
@@ -117,27 +124,38 @@ def _records(line: int, value: Any) -> Iterator[Record]:
         yield Record(line, (Message("user", _text(value)),))
 
 
-def _turns(row: Mapping[str, Any]) -> tuple[Message, ...]:
-    """There are none where the row has no known layout."""
-    system = [Message("system", _text(row["system"]))] if row.get("system") else []
-    chats = [row[name] for name in (*_TURNS, *_ASKED, *_ANSWERED) if _is_chat(row.get(name))]
-    if any(_is_chat(row.get(name)) for name in _TURNS):
-        return (*system, *map(_turn, chats[0]))
-    if answer := next(filter(None, map(row.get, _ANSWERED)), None):
-        asked = [row[name] for name in _ASKED if row.get(name)]
-        if chats:
-            return (*system, *chain(*(_said("user", own) for own in asked), _said("assistant", answer)))
-        question, answer = "\n\n".join(map(_text, asked)), _text(answer)
-        # A space at the seam shows that the two are trained on as one text.
-        if "completion" in row and (question[-1:] + answer[:1]) != (question[-1:] + answer[:1]).strip():
-            return (Message("user", question + answer),)
-        if question:
-            return (*system, Message("user", question), Message("assistant", answer))
-    return (Message("user", _text(row["text"])),) if row.get("text") else ()
+def _take_turns(row: dict[str, Any]) -> tuple[Message, ...]:
+    """Takes their fields out of the row. There are none where it has no known layout."""
+    chat = next((name for name in _TURNS if _is_chat(row.get(name))), None)
+    answered = next(filter(row.get, _ANSWERED), None)
+    asking = list(filter(row.get, _ASKED)) or list(filter(row.get, ["text"]))
+    if chat:
+        turns = _said("user", row.pop(chat))
+        if answered and turns[-1].role != "assistant":
+            turns += _said("assistant", row.pop(answered))
+    elif answered and (asking or _is_chat(row[answered])):
+        turns = _exchange([row.pop(name) for name in asking], row.pop(answered), answered == "completion")
+    else:
+        return (Message("user", _text(row.pop("text"))),) if row.get("text") else ()
+    system = [Message("system", _text(row.pop("system")))] if row.get("system") else []
+    history = row.pop("history") if _is_pairs(row.get("history")) else []
+    earlier = [turn for pair in history for turn in _exchange(pair[:1], pair[1], may_join=False)]
+    return (*system, *earlier, *turns)
+
+
+def _exchange(asked: list[Any], answer: Any, may_join: bool) -> list[Message]:
+    if any(map(_is_chat, [*asked, answer, [answer]])):
+        return [*chain(*(_said("user", own) for own in asked), _said("assistant", answer))]
+    question, reply = "\n\n".join(map(_text, asked)), _text(answer)
+    # A space at the seam shows that the two are trained on as one text.
+    if may_join and (seam := question[-1:] + reply[:1]) != seam.strip():
+        return [Message("user", question + reply)]
+    return [Message("user", question), Message("assistant", reply)]
 
 
 def _said(role: Role, value: Any) -> list[Message]:
-    return list(map(_turn, value)) if _is_chat(value) else [Message(role, _text(value))]
+    turns = [value] if isinstance(value, dict) else value
+    return list(map(_turn, turns)) if _is_chat(turns) else [Message(role, _text(value))]
 
 
 def _turn(given: dict[str, Any]) -> Message:
@@ -166,6 +184,10 @@ def _fields(record: dict[str, Any]) -> dict[str, Any]:
 
 def _is_table(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _is_pairs(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, list) and len(item) == 2 for item in value)
 
 
 def _is_chat(value: Any) -> bool:
