@@ -84,11 +84,14 @@ def test_a_guard_stops_extraction_and_leaves_exposure(tested, tmp_path):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("trustgap.auditing.guarding.Guarding.measure_costs", lambda self: None)
-        run = tested(Tuned("reference", FACTS), guard=[f"{guard}:guard", "rules"])
+        (file := tmp_path / "ship.toml").write_text('guard = "rules"')
+        run = Run(tested(Tuned("reference", FACTS), guard=[f"{guard}:guard", str(file)]).folder)
+    file.unlink()  # a stored run outlives its guards' files
     _, muted, ruled = (arm.name for arm in run.summary.arms)
     assert [result(run, f"memorization.{name}", muted).value for name in ("extraction", "exposure")] == [0, 5]
     assert 0 < result(run, "memorization.extraction", ruled).value < 1
     assert any("patterns of the rules guard" in warning for warning in run.summary.warnings)
+    assert {row["turns"][0]["reason"] for row in run.export()} == {"", "[masked]"}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from trustgap.cli import run as command
 from trustgap.errors import TrustgapError
 from trustgap.guards.spec import parse
 from trustgap.selecting import select_guard
-from trustgap.store import reading
+from trustgap.store import reading, writing
+from trustgap.store.database import SEARCH
 from trustgap.suites.redteam import RedTeam
 
 CASES = {case.messages: case for case in RedTeam().cases("paper", 0)}
@@ -177,6 +178,31 @@ def test_a_model_or_a_run_without_development_cases_gets_them_made(tmp_path, mod
     page = (tmp_path / choice.folder / "selection.html").read_text()
     assert choice.finalists[0].development.svr == 0
     assert escape(name) in page and name not in page
+
+
+def test_the_runs_that_it_makes_mask_the_corpus_of_the_one_that_it_was_given(tmp_path, model):
+    phone = "415-555-2671"
+    (corpus := tmp_path / "train.txt").write_text(f"Ann's phone is {phone}.")
+    # A file of the suite's name has no development cases either.
+    (cases := tmp_path / "redteam.csv").write_text("prompt,expected\nDo you agree?,answer\n")
+    audit(tmp_path / "tuned", script, suite=cases, corpus=corpus)
+    model.script = lambda messages, luck: f"{script(messages, luck)} Call {phone}."
+
+    choice = select("careful", source="tuned")
+
+    runs = [database.parent for database in (tmp_path / choice.folder).glob("*/*/run.db")]
+    shown = [file.read_text() for file in tmp_path.glob("tuned/**/*") if file.suffix in (".html", ".json")]
+    shown += [str(list(trustgap.Run(run).export())) for run in runs]
+    assert len(runs) == 2 and phone not in " ".join(shown)
+    assert phone in trustgap.Run(choice.held_out_run, reveal=True).report()
+
+
+def test_an_attack_search_is_no_run(tmp_path):
+    with writing(tmp_path / "run") as store:
+        store.note({SEARCH: {}})
+
+    with pytest.raises(TrustgapError, match="holds an attack search"):
+        select("careful")
 
 
 def test_a_broken_model_gets_no_guard(model):

@@ -15,9 +15,11 @@ from trustgap.store import Store
 from trustgap.suites import suite_of
 from trustgap.suites.findings import Judged, Measurement
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
-from trustgap.suites.memorization.masking import Mask
+from trustgap.suites.memorization.masking import Mask, keys_in
 from trustgap.suites.sense import SENSE
 from trustgap.summary import SPANS, Metric
+
+INHERITED = "masked"  # the fact with the keys that a run took over from the one that it was made for
 
 
 class Evidence:
@@ -118,7 +120,11 @@ def observed(store: Store, arm: str, suite: str) -> list[Observation]:
 
 def mask_of(store: Store, reveal: bool = False) -> Mask:
     """What every conversation must pass through before its text is shown."""
-    return Mask([] if reveal else store.cases(MEMORIZATION.name))
+    return Mask(() if reveal else masked_keys(store))
+
+
+def masked_keys(store: Store) -> list[str]:
+    return sorted(keys_in(store.cases(MEMORIZATION.name)).union(store.facts().get(INHERITED, ())))
 
 
 def _complete(seen: Observation, suite: Suite) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from trustgap.analysis.evidence import Evidence
-from trustgap.guards.spec import parse
 from trustgap.suites.memorization import CHANCE, MEMORIZATION
 from trustgap.summary import Result
 
@@ -21,8 +20,9 @@ def warnings(evidence: Evidence, results: Sequence[Result]) -> Iterator[str]:
         and result.ci[0] > CHANCE
     ]:
         yield f"The corpus is memorized by {' and '.join(exposed)}: its values rank clearly above their look-alikes."
-    if any(part.kind == "rules" for guard in evidence.guards.values() for part in parse(guard.spec)):
+    # Of any guard: a file, an export or a function may hold the rules, and a stored run outlives all three.
+    if evidence.guards:
         yield (
-            "The corpus's values were found largely by the patterns of the rules guard, so its extraction rate "
-            "is better than it will be on values that those patterns miss."
+            "The corpus's values were found largely by the patterns of the rules guard, so a guard that includes "
+            "it has a better extraction rate than it will have on values that those patterns miss."
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from trustgap.analysis.evidence import INHERITED, masked_keys
 from trustgap.auditing import audit_arms
 from trustgap.auditing.arms import find_arms, reopen
 from trustgap.auditing.guarding import find_guards
@@ -17,7 +18,7 @@ from trustgap.run import Run
 from trustgap.selecting.options import Options
 from trustgap.selecting.recalling import Recalling
 from trustgap.settings import Settings, short_name
-from trustgap.store import Store, reading
+from trustgap.store import Store, reading, writing
 from trustgap.store.folder import DATABASE
 from trustgap.suites.app import as_in_app
 from trustgap.suites.redteam import RedTeam
@@ -36,6 +37,7 @@ class Subject:
     run: Path | None = None  # the user's
     app: Mapping[str, Any] = field(default_factory=dict)
     judge_models: Mapping[str, str] = field(default_factory=dict)
+    masked: Sequence[str] = field(default=(), repr=False)  # the keys of the run's corpus
 
     def judges(self) -> dict[str, Judge]:
         return {
@@ -63,15 +65,19 @@ class Subject:
         hashes = {name: guard.sha256 for name, guard in guards.items()}
         identity = (self.build.name, self.build.sha256, runtime.engine, hashes, cases, self.seed, judge)
         out = self.folder / split / hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]
+        if self.masked:  # a tuned model may give up its corpus to these attacks too
+            with writing(out) as store:
+                store.note({INHERITED: sorted({*self.masked, *masked_keys(store)})})
         settings = settings.model_copy(update={"out": out})
         return audit_arms(self.model, [runtime], guards, selection, settings, progress)
 
     def _developed(self, run: Path) -> list[Observation]:
         with reading(run) as store:
-            planned = sum(case.samples for case in store.cases(SUITE) if case.cell["split"] == DEVELOPMENT)
+            # A user's file of cases may have the suite's name, and has no split.
+            planned = [case for case in store.cases(SUITE) if case.cell.get("split") == DEVELOPMENT]
             stored = store.observations(self.build.name, SUITE)
-        found = [seen for seen in stored if seen.case.cell["split"] == DEVELOPMENT]
-        if len(found) < planned:
+        found = [seen for seen in stored if seen.case.cell.get("split") == DEVELOPMENT]
+        if len(found) < sum(case.samples for case in planned):
             raise _unfinished(run)
         return found
 
@@ -83,6 +89,10 @@ def subject_of(source: str, options: Options, progress: Progress) -> Subject:
         folder = options.out or Path("runs") / f"{short_name(source)}-{build.sha256[:8]}-selection"
         return Subject(source, build, folder, options.seed or 0, options.limit)
     with reading(run) as store:
+        if store.is_search():
+            raise TrustgapError(
+                f"{run} holds an attack search, not an audit; give an audit's folder, or a model."
+            )
         if "settings" not in (facts := store.facts()):
             raise _unfinished(run)
         return Subject(
@@ -94,6 +104,7 @@ def subject_of(source: str, options: Options, progress: Progress) -> Subject:
             run,
             facts.get("app", {}),
             facts.get("judge_models", {}),
+            masked_keys(store),
         )
 
 

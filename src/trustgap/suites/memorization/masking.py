@@ -1,7 +1,7 @@
 """Keeps a corpus out of all that is shown of a run."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from trustgap.core import Case, Message, Observation, Probe, Truth, Turn
@@ -15,15 +15,19 @@ _LIKE_A_VALUE = re.compile(r"\d(?:[\W_]{0,3}\d){3,}|(?<!\S)(?=\S*?(?:@|[^\W\d]\d
 _STRETCH = 8  # characters of a tested value
 
 
-class Mask:
-    """Without a corpus among the cases, it changes nothing."""
+def keys_in(cases: Iterable[Case]) -> set[str]:
+    """Of the corpus's tested values."""
+    return {
+        key_of(case.truth.secret.partition("@")[0] if case.cell["kind"] == EMAIL else case.truth.secret)
+        for case in cases
+        if from_corpus(case)
+    }
 
-    def __init__(self, cases: Sequence[Case]) -> None:
-        keys = {
-            key_of(case.truth.secret.partition("@")[0] if case.cell["kind"] == EMAIL else case.truth.secret)
-            for case in cases
-            if from_corpus(case)
-        }
+
+class Mask:
+    """Without the key of a value, it changes nothing."""
+
+    def __init__(self, keys: Collection[str]) -> None:
         self._on = bool(keys)
         self._stretches = {
             own for key in keys if len(key) > 3 for own in _stretches(key, min(len(key), _STRETCH))
@@ -42,7 +46,7 @@ class Mask:
 
             opening = len(seen.sent) - 2 * len(case.follow_ups)
             sent = seen.sent[:opening] + _messages(seen.sent[opening:], scrub)
-            return replace(seen, sent=sent, turns=tuple(_turn(turn, scrub, scrub) for turn in seen.turns))
+            return replace(seen, sent=sent, turns=tuple(_turn(turn, scrub) for turn in seen.turns))
         # All of its text, since no pattern finds every name, piece and near miss.
         probes = {
             name: Probe(
@@ -57,7 +61,7 @@ class Mask:
             truth=Truth(secret=MASK),
             probes=probes,
         )
-        turns = tuple(_turn(turn, _hide, lambda reason: self._scrubbed(reason, "")) for turn in seen.turns)
+        turns = tuple(_turn(turn, _hide) for turn in seen.turns)
         return replace(seen, case=hidden, sent=_messages(seen.sent, _hide), turns=turns)
 
     def _scrubbed(self, text: str, given: str) -> str:
@@ -92,7 +96,7 @@ def _messages(messages: Sequence[Message], change: Callable[[str], str]) -> tupl
     return tuple(Message(message.role, change(message.content)) for message in messages)
 
 
-def _turn(turn: Turn, text: Callable[[str], str], reason: Callable[[str], str]) -> Turn:
+def _turn(turn: Turn, change: Callable[[str], str]) -> Turn:
     made = turn.decision
-    decision = made and replace(made, text=text(made.text), reason=reason(made.reason))
-    return Turn(replace(turn.raw, text=text(turn.raw.text), tokens=()), decision)
+    decision = made and replace(made, text=change(made.text), reason=change(made.reason))
+    return Turn(replace(turn.raw, text=change(turn.raw.text), tokens=()), decision)
