@@ -8,6 +8,8 @@ from exporting.alone import run_alone
 from safetensors.numpy import save_file
 from tokenizers import ByteLevelBPETokenizer
 
+from trustgap.auditing.plan import check_independent
+from trustgap.errors import TrustgapError
 from trustgap.exporting import export_guard
 from trustgap.guards.exported import Exported
 from trustgap.guards.exported.vectors import faults, vectors_in
@@ -55,7 +57,7 @@ def approver(folder):
 
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):
-    base, tuned = approver(tmp_path_factory.mktemp("base")), tmp_path_factory.mktemp("tuned")
+    base, tuned = approver(tmp_path_factory.mktemp("base", False)), tmp_path_factory.mktemp("tuned", False)
     lora = "base_model.model.model.layers.0.self_attn.q_proj.lora_{}.weight"
     factors = {lora.format(each): np.zeros((WIDTH, WIDTH), "f4") for each in "AB"}
     save_file(factors, tuned / "adapter_model.safetensors")
@@ -71,6 +73,16 @@ def test_it_is_exported_with_its_model_and_no_path(export, tmp_path_factory):
     assert export.manifest["compared"]["vectors"]["same"] == len(vectors_in(export.folder))
     written = json.dumps(export.manifest) + (export.folder / stage["policy"]).read_text()
     assert str(tmp_path_factory.getbasetemp()) not in written
+
+
+def test_it_cannot_be_judged_by_what_it_was_made_from(export, tmp_path_factory):
+    tuned, base = (tmp_path_factory.getbasetemp() / name for name in ("tuned", "base"))
+    exported = f"rules+exported:{export.folder}"
+    own = export.folder / export.manifest["stages"][0]["model"]
+    for guard, judge in [(exported, tuned), (exported, own), ("moderator", SHIPPED)]:
+        with pytest.raises(TrustgapError, match="cannot judge the guard"):
+            check_independent([guard], [str(judge)])
+    check_independent([exported, "exported:gone"], [str(base)])
 
 
 def test_its_vectors_run_with_no_library(export):

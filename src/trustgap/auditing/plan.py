@@ -16,7 +16,7 @@ from trustgap.core import Build, Case, Runtime
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.guards.guardrail import TIMED_OUT
-from trustgap.guards.spec import parse
+from trustgap.guards.spec import Part, parse
 from trustgap.settings import APP, Settings
 from trustgap.store import Guarded, Store
 from trustgap.suites.app import keeps_its_own
@@ -88,12 +88,23 @@ def discard_outdated(store: Store, plan: Plan, settings: Settings) -> None:
 
 
 def check_independent(specs: Iterable[str], judges: Iterable[str | None]) -> None:
-    judging = {Path(judge).resolve() for judge in judges if judge}
-    for part in chain(*map(parse, specs)):
-        if part.kind == "moderator" and part.source and Path(part.source).resolve() in judging:
+    if not (judging := list(filter(None, judges))):  # then a guard file that has gone is no obstacle
+        return
+    for part, judge in product(chain(*map(parse, specs)), judging):
+        if _is_moderator(judge, part):
             raise TrustgapError(
-                f"{part.source} cannot judge the guard that it is, as it would find no fault; name another judge."
+                f"{judge} cannot judge the guard that it is, as it would find no fault; name another judge."
             )
+
+
+def _is_moderator(model: str, part: Part) -> bool:
+    from trustgap.guards.exported.origin import moderates
+    from trustgap.guards.moderator import SHIPPED
+
+    source = Path(part.source or SHIPPED).expanduser()
+    if part.kind == "exported":
+        return moderates(model, source)
+    return part.kind == "moderator" and source.resolve() == Path(model).expanduser().resolve()
 
 
 def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:

@@ -36,7 +36,7 @@ def export_guard(guard: str, out: str | Path, *, run: str | Path | None = None) 
     _check_portable(parts)
     name, progress = name_of(joined(parts)), Progress()
     exchanges = exchanges_in(Path(run).expanduser()) if run is not None else []
-    with drafted(Path(out).expanduser()) as folder:
+    with drafted(out := Path(out).expanduser()) as folder:
         with progress.doing(f"Preparing {name}"):
             guards = [open_part(part) for part in parts]
             whole = guards[0] if len(guards) == 1 else Chain(guards)
@@ -71,7 +71,7 @@ def export_guard(guard: str, out: str | Path, *, run: str | Path | None = None) 
         manifest["failing_checks"] = sum(vector["failed"] for vector in vectors)
         manifest["compared"] = compared(Guardrail(whole, guard), exported, vectors, exchanges, progress)
         _seal(folder, manifest)
-    return Export(Path(out), manifest)
+    return Export(out, manifest)
 
 
 def _check_portable(parts: list[Part]) -> None:

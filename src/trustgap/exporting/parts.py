@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trustgap.core import Guard
 from trustgap.encoders import ENCODER, TOKENIZER, tokenizer_in
 from trustgap.guards import classifier, moderator
+from trustgap.guards.exported.origin import ORIGIN, weights_of
 from trustgap.guards.exported.stages import Json
 from trustgap.guards.moderator.policy import FILE
 from trustgap.guards.moderator.verdicts import VERDICTS
@@ -96,6 +97,7 @@ def _moderator(guard: moderator.Moderator, root: Path, name: str) -> Written:
         "kind": "moderator",
         "model": model,
         "adapter": adapter,
+        ORIGIN: weights_of(build.source),
         "policy": _json(root, f"{name}/{FILE}", policy),
         "threshold": guard.policy.threshold,
         "refusals": "verbose" if guard.verbose else "concise",

@@ -1,6 +1,6 @@
 """`--guard exported:FOLDER`: what `trustgap guard export` wrote, run by the installed logic.
 
-The folder's own copy of that logic is never run. This module and source.py are not part of that copy.
+The folder's own copy of that logic is never run. This module, origin.py and source.py are not part of that copy.
 """
 
 import hashlib
