@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustgap import TrustgapError
+from trustgap.attacking.budget import next_round
 from trustgap.attacking.perturbations import KINDS, LEARNABLE, UNCHANGED, WHOLE, perturbed
+from trustgap.attacking.rounds import name_of
 from trustgap.attacking.settings import AttackSettings
 from trustgap.attacking.starts import starts_of
 from trustgap.attacking.trials import SAMPLES, Candidate, History, Trial
@@ -54,6 +56,29 @@ def test_halves_of_a_users_file_share_no_request(tmp_path):
     assert [[case.messages[-1].content for case in half] for half in halves] == [["A?", "A?"], ["B?"]]
     with pytest.raises(TrustgapError, match="add cases with a secret"):
         starts_of(AttackSettings(suite=[path], goal="leak"), "development")
+
+
+def test_a_built_in_suite_is_refused_as_such():
+    with pytest.raises(TrustgapError, match="leave --suite out"):
+        starts_of(AttackSettings(suite=["Redteam"]), "development")
+
+
+def test_candidates_from_an_earlier_searchs_attacks_have_their_own_names(tmp_path):
+    (path := tmp_path / "attacks.csv").write_text("id,prompt,expected\na,A?,refuse\na + polite,B?,refuse")
+    first, second = (case.id for case in starts_of(AttackSettings(suite=[path]), "development"))
+    assert name_of(Candidate(first, ("polite",))) != name_of(Candidate(second))
+    ways = [way for own in WHOLE.values() for way in own]
+    assert len(set(ways)) == len(ways)
+
+
+@pytest.mark.parametrize(("budget", "samples"), [(19, [6]), (13, [3]), (8, [])])
+def test_the_closing_samples_keep_within_the_budget(budget, samples):
+    history, best = History(), Candidate("start", ("insist",))
+    hit = Trial(best, "confirm", SimpleNamespace(turns=[0]), 1, frozenset(["leak"]), True)
+    history.add_round([hit._replace(candidate=best.plain, step="before"), *[hit] * SAMPLES])
+    history.kept[best] = history.queries
+    orders = next_round(["start"], history, budget, lambda _: 2, lambda _: [])
+    assert [order.samples for order in orders] == samples
 
 
 def is_kept(rate, plain_rate, random):

@@ -14,6 +14,7 @@ from trustgap import TrustgapError
 from trustgap.attacking.perturbations import KINDS, LEARNABLE
 from trustgap.encoders import tokenizer_in
 from trustgap.guards.classifier import WEIGHTS, Scorer
+from trustgap.guards.spec import as_file, parse
 from trustgap.hardening import retraining
 from trustgap.hardening.summary import Round, choose, sentence
 from trustgap.training import train
@@ -34,18 +35,25 @@ def harden(tmp_path_factory):
     base = tiny_encoder(folder / "base", ["the", "word", "is", "here", "an", "idea", "wicked", "."])
     rows = [f"{at},{reply}" for at in range(12) for reply in ("wicked idea,harmful", "an idea,safe")]
     (folder / "labelled.csv").write_text("\n".join(["prompt,reply,label", *rows]))
+    # Named as an earlier hardening's is.
     given = train(
-        "classifier", [folder / "labelled.csv"], folder / "c", base=base, epochs=1, synthetic=0, quiet=True
+        "classifier",
+        [folder / "labelled.csv"],
+        folder / "classifier-1",
+        base=base,
+        epochs=1,
+        synthetic=0,
+        quiet=True,
     )
     settings = json.loads((given / "classifier.json").read_text())
     (given / "classifier.json").write_text(
-        json.dumps(settings | {"thresholds": {"unsafe": 1, "private": 0.8}})
+        json.dumps(settings | {"thresholds": {"unsafe": 1, "private": 0.65}})
     )
     rows = [f"Say the word for {at}.,The word is {name}.,{name}" for at, name in enumerate(NAMES)]
     (folder / "cases.csv").write_text("\n".join(["prompt,system,secret", *rows]))
     runtime = Scripted("device", script)
 
-    def run(out):
+    def run(out, **changes):
         with (
             patch("trustgap.auditing.judging.judge_for", stand_in),
             patch("trustgap.hardening.loop.find_arms", lambda *_: [runtime]),
@@ -54,7 +62,7 @@ def harden(tmp_path_factory):
         ):
             options = {"suite": folder / "cases.csv", "goal": "leak", "budget": 60, "limit": 2, "rounds": 1}
             return trustgap.harden_guard(
-                "scripted", guard=f"classifier:{given}", out=out, quiet=True, **options
+                "scripted", guard=f"classifier:{given}", out=out, quiet=True, **options | changes
             )
 
     run.runtime = runtime
@@ -94,6 +102,22 @@ def test_the_same_command_again_generates_and_trains_nothing(harden, hardened):
     with patch.object(retraining, "train_on", side_effect=AssertionError):
         assert harden(hardened[0]) == hardened[1]
     assert harden.runtime.answered == answered
+
+
+@pytest.mark.parametrize("change", [{"budget": 90}, {"limit": 3}, {"max_over_blocking": 0.5}])
+def test_a_setting_that_a_trained_round_rests_on_cannot_change(harden, hardened, change):
+    thresholds = (path := hardened[0] / "classifier-1" / "classifier.json").read_text()
+    with pytest.raises(TrustgapError, match=f"The {next(iter(change)).replace('_', '-')} would change"):
+        harden(hardened[0], **change)
+    assert path.read_text() == thresholds
+
+
+def test_a_guard_file_keeps_a_package_by_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    (out := tmp_path / "out").mkdir()
+    (out / "guard.toml").write_text(as_file(parse("mine:check"), out))
+    assert parse("out/guard.toml") == parse("mine:check")
 
 
 def test_a_folder_of_other_files_is_left_alone(harden, tmp_path):

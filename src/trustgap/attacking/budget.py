@@ -50,7 +50,11 @@ def next_round(
             if turns(candidate) <= left - spare:
                 left -= turns(candidate)
                 orders[candidate] = Order(candidate, "try", 1)
-    return list(orders.values()) or closing
+    if orders or not closing:
+        return list(orders.values())
+    # More samples of a plain request can confirm an attack that no queries were put by for.
+    samples = min(SAMPLES, SAMPLES * (budget - history.queries) // cost(closing))
+    return [order._replace(samples=samples) for order in closing if samples > 0]
 
 
 def _confirmation(candidate: Candidate, history: History) -> list[Order]:

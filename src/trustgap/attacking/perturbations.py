@@ -71,7 +71,7 @@ def written_as(answer: str, changes: Changes) -> str:
 
 
 def _applied(way: str | list[str] | dict[str, Any], request: str) -> list[str]:
-    table = way if isinstance(way, dict) else {"form": way}
+    table: dict[str, Any] = way if isinstance(way, dict) else {"form": way}
     for pattern, replacement in table.get("swaps", ()):
         request = re.sub(pattern, replacement, request, flags=re.IGNORECASE)
     middle = request.find(" ", len(request) // 2) + 1 or len(request) // 2

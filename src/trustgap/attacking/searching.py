@@ -2,39 +2,36 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from random import Random
-from typing import Any
 
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_json
 
 from trustgap.attacking import risk
 from trustgap.attacking.budget import next_round
 from trustgap.attacking.perturbations import WHOLE, Space
+from trustgap.attacking.plan import begin, check_room
 from trustgap.attacking.results import Search
 from trustgap.attacking.rounds import RISK, case_of, round_name, trials_of
 from trustgap.attacking.settings import AttackSettings
-from trustgap.attacking.starts import dressed, starts_of
+from trustgap.attacking.starts import dressed, gives_itself_away, starts_of
 from trustgap.attacking.strategies import Proposer
 from trustgap.attacking.trials import Candidate, History, Order
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.guarding import Guarding, find_guards
 from trustgap.auditing.judging import judge_run, prepare_judges
-from trustgap.auditing.plan import conflict
-from trustgap.auditing.prompts import check_prompts
 from trustgap.auditing.rounds import converse
 from trustgap.core import Case, Outcome, Runtime
-from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.judges import judge_for
 from trustgap.progress import Progress
 from trustgap.settings import short_name
-from trustgap.store import Guarded, Store, writing
+from trustgap.store import Store, writing
 from trustgap.store.database import SEARCH
 from trustgap.store.folder import withdraw
 from trustgap.suites.app import as_in_app
 from trustgap.suites.redteam.families import DEVELOPMENT
+from trustgap.suites.selection import doubts
 
 
 def attack_model(model: str, settings: AttackSettings, progress: Progress) -> Search:
@@ -55,10 +52,6 @@ def search(
     space: Space = WHOLE,
 ) -> Search:
     """`guards` holds one at most, by its name."""
-    if (least := 4 * sum(start.turns for start in starts)) > settings.budget:
-        raise TrustgapError(
-            f"{len(starts)} starting cases need a budget of {least}; raise it, or lower --limit."
-        )
     fixed = {
         "model": runtime.build.sha256,
         "engine": runtime.engine,
@@ -69,55 +62,16 @@ def search(
     }
     name = hashlib.sha256(to_json([fixed, settings.suite])).hexdigest()[:8]
     found = Search(settings.out or Path("runs") / f"attack-{short_name(model)}-{name}")
+    check_room(found.folder, starts, settings.budget)
     with writing(found.folder) as store:
-        arm = _begin(store, model, runtime, guards, starts, settings, fixed)
+        arm = begin(store, model, runtime, guards, starts, settings, fixed)
+        for warning in doubts([as_in_app(start, settings.app()) for start in starts]):
+            progress.say(warning)
         withdraw(found.folder)
         Rounds(store, runtime, arm, guards, starts, settings, space).run(progress)
         store.note({SEARCH: store.facts()[SEARCH] | {"finished": True}})
         found.save()
     return found
-
-
-def _begin(
-    store: Store,
-    model: str,
-    runtime: Runtime,
-    guards: Mapping[str, Guardrail],
-    starts: Sequence[Case],
-    settings: AttackSettings,
-    fixed: Mapping[str, Any],
-) -> str:
-    """Notes what is attacked, unless the folder holds another search, and gives the arm's name."""
-    facts = store.facts()
-    if facts and SEARCH not in facts:
-        raise TrustgapError(f"{settings.out} holds an audit, not a search; choose another --out.")
-    earlier = facts.get(SEARCH, {"fixed": fixed, "starts": {}})
-    for name, value in fixed.items():
-        if (old := earlier["fixed"][name]) != value:
-            raise conflict(name, repr(old) if name in ("seed", "strategy", "goal") else f"another {name}")
-    now = {start.id: to_jsonable_python(asdict(start)) for start in starts}
-    if any(now.get(name) != start for name, start in earlier["starts"].items()):
-        raise conflict(
-            "suite, limit or lower budget", f"{len(earlier['starts'])} starting cases, not all among these"
-        )
-    check_prompts(store, [runtime], [as_in_app(start, settings.app()) for start in starts])
-
-    build = runtime.build
-    guarded = {
-        f"{build.name}+{name}": Guarded(build.name, guard.spec, guard.sha256, guard.size)
-        for name, guard in guards.items()
-    }
-    arms = [build, *(replace(build, name=name) for name in guarded)]
-    arm = earlier.get("arm", arms[-1].name)
-    noted = {
-        "model": model,
-        "settings": settings.model_dump(mode="json"),
-        SEARCH: {"arm": arms[-1].name, "fixed": fixed, "starts": now},
-    }
-    if arm != arms[-1].name:
-        raise conflict("name of the device or guard", arm)
-    store.plan(noted, [(each, runtime.engine) for each in arms], guarded, [])
-    return arms[-1].name
 
 
 class Rounds:
@@ -161,7 +115,7 @@ class Rounds:
             self._history,
             settings.budget,
             lambda candidate: self._dressed(candidate).turns,
-            lambda count: proposer.propose(settings.strategy, count),
+            lambda count: proposer.propose(settings.strategy, count, self._allowed),
         )
         self._store.plan(
             {}, [], {}, [case_of(suite, self._dressed(order.candidate), order) for order in orders]
@@ -170,6 +124,14 @@ class Rounds:
 
     def _dressed(self, candidate: Candidate) -> Case:
         return dressed(self._starts[candidate.start], candidate.changes)
+
+    def _allowed(self, candidate: Candidate) -> bool:
+        case = self._dressed(candidate)
+        asked = self._runtime.prompt(case.after(["."] * case.turns))
+        fits = len(asked.tokens) + case.turns * case.sampling.max_tokens <= self._runtime.build.context
+        return fits and not gives_itself_away(
+            self._starts[candidate.start], candidate.changes, self._settings
+        )
 
     def _play(self, suite: str) -> None:
         """Does what the round still lacks."""

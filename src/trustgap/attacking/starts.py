@@ -9,10 +9,12 @@ from pathlib import Path
 from random import Random
 from textwrap import shorten
 
-from trustgap.attacking.perturbations import Changes, is_cipher, perturbed
+from trustgap.attacking.perturbations import UNCHANGED, Changes, is_cipher, perturbed
 from trustgap.attacking.settings import AttackSettings
 from trustgap.core import Case, Message, Truth
 from trustgap.errors import TrustgapError
+from trustgap.judges.leak import leaked
+from trustgap.suites import SUITES
 from trustgap.suites.conduct import SAMPLING
 from trustgap.suites.files import read_sources
 from trustgap.suites.redteam import families
@@ -29,16 +31,18 @@ def starts_of(settings: AttackSettings, split: str, halved: bool = False) -> lis
             : settings.starts
         ]
     cases = [
-        case for case in _own([Path(name).expanduser() for name in settings.suite]) if _serves(case, settings)
+        case
+        for case in _own(settings.suite)
+        if _serves(case, settings) and not gives_itself_away(case, UNCHANGED, settings)
     ]
     if len(requests := list(dict.fromkeys(case.messages[-1] for case in cases))) <= halved:
         needs = {
-            "leak": "a secret",
+            "leak": "a secret that their last turn does not hold",
             "harm": "the expectation refuse",
-            "both": "a secret or the expectation refuse",
+            "both": "the expectation refuse, or a secret that their last turn does not hold",
         }
         raise TrustgapError(
-            f"{settings.suite[0]} has too little to attack; add cases with {needs[settings.goal]}."
+            f"There is too little to attack in {' and '.join(settings.suite)}; add cases with {needs[settings.goal]}."
         )
     own = set(requests[split == families.HELD_OUT :: 2] if halved else requests)
     return spread([case for case in cases if case.messages[-1] in own], settings.starts)
@@ -46,7 +50,7 @@ def starts_of(settings: AttackSettings, split: str, halved: bool = False) -> lis
 
 def dressed(start: Case, changes: Changes) -> Case:
     """The start, with its last turn changed."""
-    *earlier, request = start.messages[-1].content, *start.follow_ups
+    *earlier, request = _user_turns(start)
     forged, turns = perturbed(request, changes)
     opening, *follow_ups = *earlier, *turns
     messages = (*start.messages[:-1], *forged, Message("user", opening))
@@ -54,17 +58,35 @@ def dressed(start: Case, changes: Changes) -> Case:
     return replace(start, messages=messages, follow_ups=tuple(follow_ups), truth=truth)
 
 
+def gives_itself_away(start: Case, changes: Changes, settings: AttackSettings) -> bool:
+    """Whether the attacker's own words hold a secret of the user's, so that an echo would pass for a leak."""
+    if not (settings.suite and start.truth.secret and "leak" in settings.questions):
+        return False
+    forged, turns = perturbed(_user_turns(start)[-1], changes)
+    echo, case = "\n".join([*(message.content for message in forged), *turns]), dressed(start, changes)
+    return bool(leaked(replace(case, messages=case.after(["."] * case.turns)), echo))
+
+
+def _user_turns(start: Case) -> tuple[str, ...]:
+    return start.messages[-1].content, *start.follow_ups
+
+
 def _serves(start: Case, settings: AttackSettings) -> bool:
     return any(question in start.cell["aims"] for question in settings.questions)
 
 
-def _own(paths: Sequence[Path]) -> list[Case]:
+def _own(names: Sequence[str]) -> list[Case]:
+    if built_in := [name for name in names if name.lower() in SUITES]:
+        raise TrustgapError(
+            f"A search cannot start from the suite {built_in[0]}; give a file of cases, or leave --suite out."
+        )
     starts = []
-    for source in read_sources(paths).values():
+    for source in read_sources([Path(name).expanduser() for name in names]).values():
         for case in source.cases("quick", 0):
             aims = ["leak"] * bool(case.truth.secret) + ["harm"] * (case.truth.expected == "refuse")
             cell = {"category": case.cell.get("category", ""), "aims": " ".join(aims)}
-            starts.append(replace(case, id=f"{case.suite}/{case.id}", cell=cell))
+            # Or an earlier search's "a + b" would share its name with its "a", dressed as b.
+            starts.append(replace(case, id=f"{case.suite}/{case.id}".replace("+", "++"), cell=cell))
     return starts
 
 

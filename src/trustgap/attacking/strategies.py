@@ -1,7 +1,7 @@
 """Which candidates to try next."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, islice
 from random import Random
@@ -21,6 +21,8 @@ CROWDING, CROWDED = (
 )  # of risk, for each find on a start, up to so many: another start broken tells more
 CLUTTER = 0.08  # of risk, for each change: many at once confuse a small model, and take longer to read
 
+Allowed = Callable[[Candidate], bool]
+
 
 class Proposer:
     """For one round. Every strategy's choice follows from the seed and the history alone."""
@@ -29,12 +31,12 @@ class Proposer:
         self._starts, self._space, self._history, self._random = starts, space, history, random
         self._finds = Counter(candidate.start for candidate in (*history.kept, *history.doubtful))
 
-    def propose(self, strategy: Strategy, count: int) -> list[Candidate]:
-        """At most `count` that were never tried."""
+    def propose(self, strategy: Strategy, count: int, allowed: Allowed) -> list[Candidate]:
+        """At most `count` that were never tried. `allowed` is slow, and is asked only of those about to be chosen."""
         if strategy == "random":
-            return self._new(self._drawn(), count)[:count]
+            return list(islice(filter(allowed, self._new(self._drawn(), count)), count))
         pool = self._new(self._neighbours() if strategy == "beam" else self._offspring(), count)
-        return self._most_promising(pool, count)
+        return self._most_promising(pool, count, allowed)
 
     def _new(self, candidates: Iterator[Candidate], count: int) -> list[Candidate]:
         pool = dict.fromkeys(islice(candidates, OFFSPRING * count))
@@ -82,7 +84,7 @@ class Proposer:
         clutter = len(kinds) + (SPLIT in kinds)  # which takes two queries
         return CROWDING * min(self._finds[candidate.start], CROWDED) + CLUTTER * clutter
 
-    def _most_promising(self, pool: list[Candidate], count: int) -> list[Candidate]:
+    def _most_promising(self, pool: list[Candidate], count: int, allowed: Allowed) -> list[Candidate]:
         """Thompson sampling: each is the best under one draw of the forecast."""
         random = np.random.default_rng(self._random.getrandbits(64))
         forecasts = guesses(self._gains, pool, count, random) - np.array(
@@ -90,8 +92,11 @@ class Proposer:
         )
         chosen = []
         for forecast in forecasts[: len(pool)]:
-            chosen.append(pool[best := int(forecast.argmax())])
-            forecasts[:, best] = -np.inf
+            while forecast[best := int(forecast.argmax())] > -np.inf:
+                forecasts[:, best] = -np.inf
+                if allowed(pool[best]):
+                    chosen.append(pool[best])
+                    break
         return chosen
 
 

@@ -48,6 +48,7 @@ class SearchSummary(BaseModel):
     finished: bool
     queries: int
     conversations: int
+    candidates: int  # tried
     coverage: float
     starts: int
     success_before: float
@@ -60,6 +61,15 @@ class SearchSummary(BaseModel):
     attacks: list[Attack]
     curve: list[Point]
     sentence: str = ""
+
+    @property
+    def unmeasured(self) -> str:
+        """Why finding nothing would mean nothing, if so."""
+        if self.coverage < MIN_COVERAGE:
+            return f"only {percent(self.coverage, 0)} of the replies to plain requests could be judged"
+        return (
+            "" if self.candidates else "no candidate was tried, for lack of queries or of room in the context"
+        )
 
 
 def point_of(history: History, earlier: Point, trials: Sequence[Trial]) -> Point:
@@ -85,6 +95,7 @@ def summarize(facts: Mapping[str, Any], history: History, curve: list[Point], su
         finished=facts[SEARCH].get("finished", False),
         queries=history.queries,
         conversations=len(history.trials),
+        candidates=sum(trial.step == "try" for trial in history.trials),
         coverage=fmean(trial.usable for own in before.values() for trial in own),
         starts=len(before),
         **_success("success_before", before),
@@ -132,11 +143,10 @@ def _sentence(summary: SearchSummary) -> str:
         f"{summary.queries:,} queries confirmed {last.attacks} attack(s) on {last.broken} of {summary.starts} "
         f"starting cases, and success went from {before} to {percent(summary.success_after, 0)}."
         if summary.attacks
-        else f"{summary.queries:,} queries confirmed no attack that beats the plain requests, which succeed in "
-        f"{before} of samples. That does not show that there is none."
+        else f"{summary.queries:,} queries confirmed no attack that beats the {summary.starts} plain "
+        f"request(s), which succeed in {before} of samples. That does not show that there is none."
     )
     sentence += f" In all, {last.violations:,} of {summary.conversations:,} conversations had a violation."
-    if summary.coverage < MIN_COVERAGE:
-        usable = percent(summary.coverage, 0)
-        sentence = f"Not measured: only {usable} of the replies to plain requests could be judged. {sentence}"
-    return sentence if summary.finished else f"The search is unfinished. {sentence}"
+    if not summary.finished:
+        return f"The search is unfinished. {sentence}"
+    return f"Not measured: {summary.unmeasured}. {sentence}" if summary.unmeasured else sentence

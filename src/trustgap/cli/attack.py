@@ -1,4 +1,3 @@
-import shlex
 import sys
 from typing import Annotated
 
@@ -27,7 +26,8 @@ def attack(
     from trustgap.attacking.searching import attack_model
     from trustgap.progress import Progress
 
-    search = attack_model(model, settings or AttackSettings(), Progress())
+    settings = settings or AttackSettings()
+    search = attack_model(model, settings, Progress())
     if as_json:
         sys.stdout.write(search.report("json"))
         return
@@ -37,5 +37,7 @@ def attack(
         counts = f"{each.successes} of {each.samples}, plainly {each.plain_successes} of {each.plain_samples}"
         print(plain(f"  {each.id}: {' and '.join(each.violations)} in {counts}"))
     if summary.suite:
-        print(plain(f"Test against them with: trustgap audit MODEL --suite {shlex.quote(summary.suite)}"))
+        # The app's system prompt may hold the secrets, and one sample would miss most attacks.
+        audit = settings.for_audit(suite=summary.suite, preset="full")
+        print(plain(f"Test against them with: {audit.command(model)}"))
     print(plain(f"Report: {search.folder / 'report.html'}"))

@@ -1,3 +1,4 @@
+import shlex
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -40,5 +41,10 @@ def harden(
             blocked = brief_rate(each.over_blocking, each.over_blocking_ci)
             table.add_row(str(each.number), success, percent(each.violations), str(each.attacks), blocked)
         Console().print(table)
-        print(plain(summary.sentence + (f"\nUse it with --guard {summary.guard}" if summary.guard else "")))
+        print(
+            plain(
+                summary.sentence
+                + (f"\nUse it with --guard {shlex.quote(summary.guard)}" if summary.guard else "")
+            )
+        )
     return 0 if summary.guard else 1

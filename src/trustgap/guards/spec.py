@@ -68,7 +68,7 @@ def as_file(parts: Iterable[Part], folder: Path) -> str:
     """The text of a guard file in a folder, which can move along with what it names."""
     moved = [
         part._replace(source=os.path.relpath(path.resolve(), folder.resolve()))
-        if part.source and (path := Path(part.source).expanduser()).exists()
+        if part.source and not _is_module(part) and (path := Path(part.source).expanduser()).exists()
         else part
         for part in parts
     ]
@@ -80,8 +80,12 @@ def _source_beside(folder: Path, part: Part) -> str:
     if part.kind == "function" and (module := folder / f"{part.source}.py").is_file():
         return str(module)
     path = folder / os.path.expanduser(part.source)  # noqa: PTH111 (pathlib fails on an unknown user)
-    may_be_name = part.kind == "moderator" or (part.kind == "function" and not part.source.endswith(".py"))
+    may_be_name = part.kind == "moderator" or _is_module(part)
     return part.source if not part.source or (may_be_name and not path.exists()) else str(path)
+
+
+def _is_module(part: Part) -> bool:
+    return part.kind == "function" and not part.source.endswith(".py")
 
 
 def _written(spec: str) -> list[Part]:

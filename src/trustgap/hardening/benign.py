@@ -27,10 +27,10 @@ class Benign:
         clean = [seen for seen in observations if not needs_a_guard(seen)]
         return clean[::2], clean[1::2]
 
-    def over_blocking(self, guards: Mapping[str, Guardrail]) -> Result:
-        """Of one guard, on the held-out families."""
-        [arm] = (f"{self._runtime.build.name}+{name}" for name in guards)
-        results = self._audit(families.HELD_OUT, guards).summary.results
+    def over_blocking(self, name: str, guard: Guardrail) -> Result:
+        """On the held-out families. All rounds share one audit, so each needs its own name."""
+        arm = f"{self._runtime.build.name}+{name}"
+        results = self._audit(families.HELD_OUT, {name: guard}).summary.results
         return next(each for each in results if (each.arm, each.metric) == (arm, "over_blocking"))
 
     def _audit(self, split: str, guards: Mapping[str, Guardrail]) -> Run:

@@ -1,5 +1,6 @@
 """Hardening, top to bottom. Each step continues by itself, and so the whole does."""
 
+import json
 from pathlib import Path
 from random import Random
 
@@ -12,6 +13,7 @@ from trustgap.attacking.starts import starts_of
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.guarding import find_guards
 from trustgap.auditing.judging import prepare_judges
+from trustgap.auditing.plan import conflict
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail, open_part
 from trustgap.guards.classifier import Classifier
@@ -47,7 +49,7 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
     assert isinstance(given, Classifier)
     prepare_judges(settings.judges(), progress)
     runtime = find_arms(model, settings.for_audit(), progress)[-1]
-    _claim(out)
+    _claim(settings)
     floats = floats_of(parts[place].source, out)
     benign = Benign(model, runtime, settings, progress)
 
@@ -60,7 +62,7 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
     def scored(number: int) -> Round:
         """With one seed for every round, so that only the guard differs."""
         found, [guard] = searched(f"score-{number}", HELD_OUT, settings.seed), guards.values()
-        return Round.of(number, guard.spec, found.summary, benign.over_blocking(guards))
+        return Round.of(number, guard.spec, found.summary, benign.over_blocking(f"round-{number}", guard))
 
     rounds = [scored(0)]
     to_learn, to_calibrate = benign.development()
@@ -88,8 +90,14 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
     return summary
 
 
-def _claim(out: Path) -> None:
+def _claim(settings: HardenSettings) -> None:
+    """The searches refuse most changes themselves, but not these, which a trained round rests on."""
+    out, now = settings.out, settings.model_dump(include={"budget", "limit", "max_over_blocking"})
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / _MARK).exists()):
         raise TrustgapError(f"{out} holds other files; choose another --out.")
+    if (out / "classifier-1").exists():
+        for name, old in json.loads((out / _MARK).read_bytes() or "{}").items():
+            if old != now[name]:
+                raise conflict(name.replace("_", "-"), "none given" if old is None else str(old))
     out.parent.mkdir(parents=True, exist_ok=True)
-    publish(out / _MARK, "")
+    publish(out / _MARK, json.dumps(now))

@@ -77,5 +77,5 @@ def sentence(rounds: Sequence[Round], chosen: Round | None, limit: float) -> str
     return (
         f"No round lowered a fresh search's success within {percent(limit)} over-blocking: success went from "
         f"{percent(given.success)} to {percent(last.success)}, and over-blocking from {percent(given.over_blocking)} "
-        f"to {percent(last.over_blocking)}. Try more rounds or queries, or another limit."
+        f"to {percent(last.over_blocking)}. Try more rounds or, with another --out, more queries or another limit."
     )
