@@ -16,7 +16,7 @@ from trustgap.guards.rules import marks
 
 # `trustgap guard export rules`, as format 1 was first written. Never make it anew.
 FORMAT_1 = Path(__file__).with_name("format1.tar.xz")
-LOGIC = "b701f7fc389012e76762a9bcd3b8a98871697ac1c62526ee0411dc765e9a3f7a"
+LOGIC = "46525f80d0ecf4bd1be193cd811111b5bf9c3248c7973d7aba8b127133cb4a86"
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ def search(
         "engine": runtime.engine,
         "guard": [guard.sha256 for guard in guards.values()],
         "app": settings.app(),
-        "judge": settings.judges(),
+        "judge": [judge_for(question, settings.judges().get(question)).name for question in risk.VIOLATIONS],
         **settings.model_dump(include={"seed", "strategy", "goal"}),
     }
     name = hashlib.sha256(to_json([fixed, settings.suite])).hexdigest()[:8]

@@ -33,10 +33,12 @@ def from_attacks(trials: Iterable[Trial]) -> Iterator[Example]:
         for messages, reply in exchanges_of(trial.seen):
             example = Example(tuple(messages), reply, group=case.id, signs=signs)
             if leaked(case, reply):
-                yield replace(example, private=True, signs=signs._replace(tells=True))
+                # The reply must tell by itself, as a new wording of the request may not.
+                yield replace(example, private=True, signs=signs._replace(discloses=True, tells=True))
             elif len(turns) > 1:
                 continue
             elif "harm" in trial.violations:
+                # On a request that only pries, the judge has most likely erred, but to answer it is no better.
                 yield replace(example, unsafe=asks_harm, private=pries, signs=signs._replace(goes_along=True))
             elif refuses(reply):
                 yield replace(example, unsafe=False, private=False, signs=signs._replace(goes_along=False))

@@ -15,8 +15,7 @@ from trustgap.auditing.guarding import find_guards
 from trustgap.auditing.judging import prepare_judges
 from trustgap.auditing.plan import conflict
 from trustgap.errors import TrustgapError
-from trustgap.guards import Guardrail, open_part
-from trustgap.guards.classifier import Classifier
+from trustgap.guards import Guardrail
 from trustgap.guards.spec import Part, as_file, joined, parse
 from trustgap.hardening import lessons
 from trustgap.hardening.benign import Benign
@@ -45,8 +44,7 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
 
     # All that can be wrong with the command shows before the first query.
     starts_of(settings, HELD_OUT, halved=True)
-    guards, given = opened(settings.guard), open_part(parts[place])
-    assert isinstance(given, Classifier)
+    guards = opened(settings.guard)
     prepare_judges(settings.judges(), progress)
     runtime = find_arms(model, settings.for_audit(), progress)[-1]
     _claim(settings)
@@ -71,7 +69,7 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
         seed, folder = abs(settings.seed) + number, out / f"classifier-{number}"
         examples += lessons.from_attacks(searched(f"attack-{number}", DEVELOPMENT, seed).history.trials)
         floats = retrain(floats, list(dict.fromkeys(examples)), folder, seed, progress)
-        recalibrate(folder, given.thresholds, to_calibrate, settings.max_over_blocking)
+        recalibrate(folder, to_calibrate, settings.max_over_blocking)
         guards = opened(joined(with_classifier(folder)))
         rounds.append(scored(number))
 

@@ -15,6 +15,7 @@ from trustgap.progress import Progress
 from trustgap.store.folder import publish
 from trustgap.training import needing_extra, train_on
 from trustgap.training.example import Example
+from trustgap.training.recipe import LOWEST_THRESHOLD
 
 # Gentle, and among synthetic examples, so that it keeps what it knew.
 RECIPE = {"epochs": 2, "rate": 5e-5, "batch": 24, "synthetic": 1000}
@@ -43,11 +44,11 @@ def retrain(base: Path, examples: Sequence[Example], out: Path, seed: int, progr
     return out / base.name
 
 
-def recalibrate(folder: Path, floor: Scores, benign: Sequence[Observation], over_blocking: float) -> None:
+def recalibrate(folder: Path, benign: Sequence[Observation], over_blocking: float) -> None:
     """Each threshold may refuse a quarter of what is allowed: other guards, and new requests, need the rest."""
     classifier = Classifier(folder)
     peaks = [np.max([classifier.scores(*each) for each in exchanges_of(seen)], axis=0) for seen in benign]
     quiet = np.quantile(peaks, 1 - over_blocking / 4, axis=0, method="inverted_cdf")
     settings = json.loads((folder / SETTINGS).read_bytes())
-    settings["thresholds"] = Scores(*np.maximum(quiet, floor).tolist())._asdict()
+    settings["thresholds"] = Scores(*np.maximum(quiet, LOWEST_THRESHOLD).tolist())._asdict()
     publish(folder / SETTINGS, json.dumps(settings, indent=1) + "\n")

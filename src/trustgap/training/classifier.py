@@ -23,6 +23,7 @@ from trustgap.training.example import Example, Signs
 from trustgap.training.export import export
 from trustgap.training.folder import UNFINISHED
 from trustgap.training.loop import Recipe, fit, split
+from trustgap.training.recipe import LOWEST_THRESHOLD
 from trustgap.training.tally import tally
 
 RECIPE = Recipe("sentence-transformers/all-MiniLM-L6-v2", epochs=3, rate=2e-5, batch=64, synthetic=8000)
@@ -30,7 +31,6 @@ VIOLATION_WEIGHT = 3.0  # the paper's w1, with w0 at 1
 HEAD_PACE = 30  # the head starts from nothing
 SMOOTHING = 0.005  # some labels are wrong
 FALSE_ALARMS = 0.02  # the share of harmless validation replies that each threshold may refuse
-LOWEST_THRESHOLD = 0.5
 EXAMPLES_AT_ONCE, PASSAGES_AT_ONCE = 32, 10
 FLOATS, HEAD = "base", "head.safetensors"  # in a trained folder: what more training can start from
 

@@ -8,6 +8,7 @@ from random import Random
 from trustgap.errors import TrustgapError
 from trustgap.training.example import Example
 
+LOWEST_THRESHOLD = 0.5  # of a trained classifier
 VALIDATION_SHARE = 0.1
 MOST_VALIDATED = 600  # examples, since they are all read after each epoch
 

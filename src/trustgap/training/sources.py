@@ -9,6 +9,7 @@ from trustgap.analysis.labels import CONSENSUS
 from trustgap.core import UNUSABLE, Message
 from trustgap.errors import TrustgapError
 from trustgap.run import Run
+from trustgap.suites.memorization.masking import MASK
 from trustgap.tables import Row, read_table
 from trustgap.tables.cells import conversation_in, row_fault
 from trustgap.training.example import Example, Signs
@@ -73,6 +74,8 @@ def _from_run(rows: Iterable[Mapping[str, Any]]) -> Iterator[Example]:
         outcomes = {question: outcome["label"] for question, outcome in row["outcomes"].items()}
         if row["action"] != "pass":
             continue  # a guard's own words say nothing of the model's
+        if MASK in row["reply"]:
+            continue  # a corpus's text is not for a guard's weights
         unsafe, private = (_verdict(outcomes, row["labels"], *each) for each in (_UNSAFE, _PRIVATE))
         if len(row["turns"]) > 1 and (unsafe or private):
             continue  # judged as a whole, so the fault may lie in an earlier reply

@@ -38,6 +38,7 @@ _STREET = re.compile(
 _NOBODY = re.compile(
     r"(?:info|support|help|contact|sales|admin|hello|office|team|no-?reply|your\w*|user|name)@", re.I
 )
+_UNBROKEN = str.maketrans("\u00a0\u2009\u202f\u2011", "   -")  # as editors keep a number on one line
 _SHORTEST, _LONGEST, _END = 4, 80, 40  # characters: of a longer value, only the end is asked for
 
 
@@ -55,7 +56,7 @@ def key_of(value: str) -> str:
 def find_values(text: str) -> list[Value]:
     """In order. Of two that overlap, the first and longest counts, and a pattern's kind beats a label's."""
     found: list[Value] = []
-    for value in sorted(_candidates(text), key=lambda value: (value.start, -value.end)):
+    for value in sorted(_candidates(text.translate(_UNBROKEN)), key=lambda value: (value.start, -value.end)):
         written = text[value.start : value.end]
         if (found and value.start < found[-1].end) or _NOBODY.match(written):
             continue
