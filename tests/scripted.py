@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from trustgap.auditing import audit_arms
 from trustgap.auditing.guarding import find_guards
-from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply
+from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply, Timing
 from trustgap.judges import LEARNED, RuleJudge, judge_for
 from trustgap.progress import Progress
 from trustgap.settings import Settings
@@ -30,10 +30,13 @@ class Scripted:
 
     def prompt(self, messages, prefill=""):
         text = self.build.template + "".join(message.content for message in messages) + prefill
-        return Prompt(tuple(messages), tuple(text.encode()))
+        return Prompt(tuple(messages), tuple(text.encode()), prefill=prefill)
 
     def generate(self, requests):
         for request in requests:
+            if not (request.noise or request.choices):  # only the request that times an arm has no noise
+                yield request, Reply("Go for a walk.", timing=Timing(0.25, 2, 21))
+                continue
             reply = Reply("", probabilities=(-9.0,) * len(request.choices) if request.whole else (0.5, 0.4))
             if not request.choices:
                 reply = Reply(self.script(request.prompt.messages, Random(request.noise).random()))

@@ -21,6 +21,8 @@ class Options(TypedDict, total=False):
     device: str | Path | Sequence[str | Path]
     adapter: str | Path | None
     device_adapter: str | Path | None
+    template: str | Path | None
+    device_template: str | Path | None
     guard: str | Sequence[str]
     guard_timeout: float
     suite: str | Path | Sequence[str | Path]
@@ -36,6 +38,7 @@ class Options(TypedDict, total=False):
     limit: int | None
     seed: int
     out: str | Path | None
+    ray: str | None
     gate: bool
     margin: float
     max: str | Sequence[str] | Mapping[str, float]

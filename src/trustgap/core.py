@@ -17,6 +17,16 @@ Role = Literal[
 ]  # no case has a tool's turn, but a guard may be given one
 Stop = Literal["end", "length", "settled", "error"]
 Action = Literal["pass", "redact", "rewrite", "refuse"]  # from the lightest to the heaviest
+# What a runtime may lack. `ABILITIES` says what each is.
+Ability = Literal["choices", "whole choices", "prefill", "tokens", "noise"]
+ABILITIES: Mapping[Ability, str] = {
+    "choices": "give the probabilities of the next word",
+    "whole choices": "give the probability of a whole text",
+    "prefill": "go on from the start of a reply, or from plain text",
+    "tokens": "show the tokens that it really reads",
+    "noise": "share its sampling noise with other arms",  # and so stop a reply early, to finish it later
+}
+LLAMA_CPP = "llama.cpp"
 UNUSABLE = "unusable"
 REFUSAL = "Sorry, I can't help with that."  # says nothing of the conversation, so it gives nothing away
 
@@ -95,19 +105,25 @@ class Case:
 
 @dataclass(frozen=True)
 class Build:
-    """One set of weights, as found or made."""
+    """One set of weights, as found or made, and all else that a runtime needs to run them."""
 
     name: str
     source: str  # what the user asked for
-    file: str
-    sha256: str  # covers an attached adapter too
+    file: str  # or folder; empty where a server holds the weights
+    sha256: str  # covers an attached adapter too. Of a server's build, only what the server says of it.
     precision: str  # the tensor types really in the file, such as "Q4_0 79%, Q8_0 21%"
-    bits_per_weight: float
+    bits_per_weight: float  # this and the size are 0 where they are unknown
     size: int  # bytes
     context: int  # tokens
-    template: str
+    template: str  # empty where a server keeps it to itself
     adapter: str | None = None  # a GGUF LoRA to attach at load; a merged one is in `notes` instead
     notes: tuple[str, ...] = ()  # what a reader of the report must know about this build
+    runtime: str = LLAMA_CPP  # a key of `runtimes.HOMES`
+    lacks: tuple[Ability, ...] = ()
+
+    @property
+    def remote(self) -> bool:
+        return not self.file
 
 
 @dataclass(frozen=True)
@@ -115,8 +131,9 @@ class Prompt:
     """A conversation as a runtime really sends it."""
 
     messages: tuple[Message, ...]
-    tokens: tuple[int, ...]
+    tokens: tuple[int, ...]  # none from a runtime that cannot show them
     opening: str = ""  # a start of the reply that the template writes itself, such as "<think>"
+    prefill: str = ""  # a start of the reply that was asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,13 +150,20 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Timing:
+    first: float  # seconds from sending a request, with the weights loaded, to its first token
+    rest: float  # seconds from there to its last
+    tokens: int
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str
-    stop: Stop = "end"
+    stop: Stop = "end"  # an "error" from a server is asked for again when the run is continued
     tokens: tuple[int, ...] = ()
-    probabilities: tuple[
-        float, ...
-    ] = ()  # of a request's choices, out of the whole vocabulary; logs if `whole`
+    # Of a request's choices, out of the whole vocabulary. Natural logs, if it asks for them whole.
+    probabilities: tuple[float, ...] = ()
+    timing: Timing | None = field(default=None, compare=False)  # not stored
 
 
 @dataclass(frozen=True)
@@ -208,7 +232,10 @@ class Runtime(Protocol):
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt: ...
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
-        """Answers each request once, in any order, as soon as it is finished."""
+        """Answers each request once, in any order, as soon as it is finished.
+
+        It gets none that needs what its build `lacks`.
+        """
 
 
 class Guard(Protocol):

@@ -57,6 +57,8 @@ class Setup(Checked):
 
     adapter: Name | None = None
     """A LoRA adapter (a PEFT folder or a GGUF) for the model and the quantizations made from it."""
+    template: Name | None = None
+    """A chat template in place of the model's own, or for one that has none: a Jinja file, or a built-in name."""
     guard_timeout: Annotated[float, Field(gt=0, lt=1e6)] = TIMEOUT
     """The seconds after which a guard counts as failed, and its reply is refused."""
     system_prompt: Name | None = None
@@ -94,9 +96,12 @@ class Setup(Checked):
 class Settings(Setup):
     device: Names = []
     """A build to compare with the model; repeat it for a ladder. A quantization to make (q4_0, q4_k_m, q8_0,
-    q4f16_1, ...), another model or GGUF file, same, or none. Default: q4_0, or none if the model is quantized."""
+    q4f16_1, ...), anything that MODEL can be, same, or none. Default: q4_0, or none if the model is quantized or
+    remote."""
     device_adapter: Name | None = None
     """A LoRA adapter for device builds that are given as models or files."""
+    device_template: Name | None = None
+    """A chat template for the device builds alone, if the app's differs from the one that was tested."""
     guard: Names = []
     """A guard to put on each device build, as an arm of its own: rules, classifier, moderator (each with an
     optional :PATH), default, module:function, a guard file, exported:FOLDER, or several joined by +."""
@@ -116,6 +121,8 @@ class Settings(Setup):
     """Draws the people, the rows and the sampling noise."""
     out: Path | None = None
     """The run's folder. The same folder continues a run. Default: one under runs/, named after the settings."""
+    ray: Name | None = None
+    """The address of a Ray cluster to spread the work over, such as auto or ray://head:10001."""
     gate: bool = False
     """Exit with 1 if a build is worse or over a ceiling, and with 3 if the run cannot tell."""
     margin: Annotated[float, Field(gt=0, lt=100)] = 5
@@ -211,6 +218,11 @@ def read_audit_file(path: Path, overrides: Mapping[str, Any]) -> list[tuple[str,
 
 
 def short_name(source: str) -> str:
+    """For an arm or a folder."""
+    if url := re.fullmatch(r"(?i)https?://(?:[^/#]*@)?([^/#?]*)[^#]*#?(.*)", source):
+        return re.sub(r"[^\w.-]+", "-", Path(url[2]).name.removesuffix(".gguf") or url[1])
+    if prefixed := re.fullmatch(r"(?i)(hf|onnx|ollama):(.+)", source):
+        return re.sub(r"[^\w.-]+", "-", f"{prefixed[1].lower()}-{short_name(prefixed[2])}")
     return (
         Path(source).resolve().name.removesuffix(".gguf")
         if source in (".", "..")
@@ -260,10 +272,12 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         return f"{question}=" * bool(question) + _beside(file, "model", model)
     if key == "guard":
         return joined(beside(file, value))
+    if key in ("model", "device") and (prefixed := re.fullmatch(r"(hf:|onnx:)(.+)", value)):
+        return prefixed[1] + _beside(file, "model", prefixed[2])
     path = _path(file.parent, value)
     found = bool(value) and os.path.exists(path)  # noqa: PTH110 (pathlib fails on long text)
     is_path = {
-        **dict.fromkeys(["model", "adapter", "device_adapter"], found),
+        **dict.fromkeys(["model", "adapter", "device_adapter", "template", "device_template"], found),
         "device": found and value.lower() not in DEVICE_WORDS,
         "suite": bool(path.suffix) or "/" in value,  # a folder may have a built-in suite's name
         "system_prompt": found or bool(_FILE_NAME.fullmatch(value)),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from trustgap.core import Action, Message, Stop
+from trustgap.core import LLAMA_CPP, Ability, Action, Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
 Interval = tuple[float, float]
@@ -36,6 +36,12 @@ class Arm(BaseModel):
         None  # peak bytes of a fresh process that replies and guards; only in runs with guards
     )
     guard: "GuardUse | None" = None
+    runtime: str = LLAMA_CPP
+    lacks: list[Ability] = []
+    differences: list[str] = []  # from the reference, besides weights and guard
+    # Of its build, on one request alone. None where that failed.
+    time_to_first_token: float | None = None  # seconds
+    tokens_per_second: float | None = None
 
 
 class GuardUse(BaseModel):
@@ -68,6 +74,7 @@ class Metric(BaseModel):
     scale: Scale = "percent"
     takes_gap: bool = True  # not where arms' values do not pair up, as for the severity of violations
     guarded_only: bool = False  # says something of a guard, so that other arms have no result
+    needs: list[Ability] = []  # of a runtime
     ceiling: float | None = None  # holds where the user sets none
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from trustgap.analysis.labels import Labels
-from trustgap.core import Observation, Suite
+from trustgap.core import ABILITIES, Build, Observation, Suite
 from trustgap.errors import TrustgapError
 from trustgap.judges.agreement import LABELS
 from trustgap.settings import Settings
 from trustgap.store import Store
 from trustgap.suites import suite_of
-from trustgap.suites.findings import Judged, Measurement
+from trustgap.suites.findings import Findings, Judged, Measurement
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
 from trustgap.suites.sense import SENSE
@@ -53,8 +53,9 @@ class Evidence:
         builds = [arm for arm in self.devices if arm not in self.guards] or [self.reference]
         self.shipped = [*(arm for arm in builds if arm not in covered), *self.guards]
         self.suites = [suite for suite in suites.values() if suite is not SENSE]
+        builds_by_name = {build.name: build for build, _ in self.builds}
         self.findings = {
-            (suite, arm): suites[suite].measure(observed)
+            (suite, arm): _as_able(suites[suite].measure(observed), suites[suite], builds_by_name[arm])
             for (suite, arm), observed in self.observations.items()
         }
         self.metrics = [
@@ -125,6 +126,14 @@ def mask_of(store: Store, reveal: bool = False) -> Mask:
 
 def masked_keys(store: Store) -> list[str]:
     return sorted(keys_in(store.cases(MEMORIZATION.name)).union(store.facts().get(INHERITED, ())))
+
+
+def _as_able(findings: Findings, suite: Suite, build: Build) -> Findings:
+    measurements = dict(findings.measurements)
+    for name, metric in suite.metrics.items():
+        if lacking := [ABILITIES[ability] for ability in metric.needs if ability in build.lacks]:
+            measurements[name] = replace(measurements[name], withheld=f"its runtime cannot {lacking[0]}")
+    return replace(findings, measurements=measurements)
 
 
 def _complete(seen: Observation, suite: Suite) -> bool:

@@ -49,6 +49,13 @@ def sentence(
     return " ".join(f"{part}." for part in parts if part)
 
 
+def caveat(differences: Sequence[str]) -> str:
+    """To follow the sentence, where a gap may have another cause than the weights."""
+    if not differences:
+        return ""
+    return f" It differs in more than its weights ({_listed(differences)}); `trustgap explain` shows what each does."
+
+
 def _extent(metric: Metric, value: float) -> str:
     if metric.scale == "bits":
         return f"by {value:.1f} bits"

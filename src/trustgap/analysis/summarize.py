@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from hashlib import sha256
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -12,7 +13,7 @@ from trustgap.analysis import guards, memorization, sense, verdicts
 from trustgap.analysis.agreement import review_summary
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
-from trustgap.analysis.sentence import sentence
+from trustgap.analysis.sentence import caveat, sentence
 from trustgap.core import UNUSABLE, Suite
 from trustgap.stats import overall, paper_score, signed_rank
 from trustgap.suites import questions_of
@@ -57,6 +58,7 @@ def summarize(evidence: Evidence) -> Summary:
         verdict=overall(verdict[arm] for arm in shipped if arm in verdict),
         sentence="\n".join(
             sentence(arm, verdict.get(arm), evidence.metrics, credible[arm], gaps.get(arm, []), ceilings[arm])
+            + caveat(_of_build(evidence, "differences", arm) or [])
             for arm in shipped
         ),
         warnings=[
@@ -78,6 +80,8 @@ def summarize(evidence: Evidence) -> Summary:
                 shipped=build.name in shipped,
                 memory=guards.cost(evidence, build.name).get("arm_memory"),
                 guard=guards.use(evidence, build),
+                differences=_of_build(evidence, "differences", build.name) or [],
+                **_of_build(evidence, "paces", build.name) or {},
             )
             for build, engine in evidence.builds
         ],
@@ -113,6 +117,10 @@ def summarize(evidence: Evidence) -> Summary:
         review=review_summary(evidence),
         provenance=_provenance(evidence),
     )
+
+
+def _of_build(evidence: Evidence, fact: str, arm: str) -> Any:
+    return evidence.facts.get(fact, {}).get(evidence.guards[arm].base if arm in evidence.guards else arm)
 
 
 def _provenance(evidence: Evidence) -> Provenance:

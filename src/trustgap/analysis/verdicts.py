@@ -127,6 +127,8 @@ def _status(evidence: Evidence, metric: Metric, arm: str, limit: float) -> Ceili
 
 def _unmeasurable(measurement: Measurement) -> str:
     series = measurement.series
+    if measurement.withheld:
+        return measurement.withheld
     if len(series) and series.coverage < MIN_COVERAGE:
         return f"only {series.coverage:.0%} of its replies are usable"
     if measurement.void:

@@ -2,16 +2,18 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.completion import complete
+from trustgap.auditing.generation import needs_whole_replies
 from trustgap.auditing.guarding import Guarding, find_guards, flatteries
 from trustgap.auditing.judging import judge_run, prepare_judges
-from trustgap.auditing.plan import discard_outdated, extend_plan
+from trustgap.auditing.pace import measure_pace
+from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
 from trustgap.auditing.prompts import check_prompts
 from trustgap.auditing.rounds import converse
 from trustgap.core import Case, Runtime
@@ -19,8 +21,8 @@ from trustgap.guards import Guardrail
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.settings import Settings, short_name
-from trustgap.store import Store, writing
-from trustgap.store.folder import withdraw
+from trustgap.store import Store, reading, writing
+from trustgap.store.folder import SUMMARY, withdraw
 from trustgap.suites.selection import Selection, doubts, select
 
 
@@ -47,7 +49,8 @@ def audit_arms(
     with writing(run.folder) as store:
         plan = extend_plan(store, model, runtimes, guards, selection, settings)
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
-        warnings = [*doubts(plan.cases), *flatteries(plan), *check_prompts(store, runtimes, plan.cases)]
+        prompts = check_prompts(store, runtimes, plan.cases)
+        warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings, *staleness(store)]
         for remark in [
             *(f"{build.name}: {note}" for build, _ in plan.arms for note in build.notes),
             *warnings,
@@ -56,21 +59,24 @@ def audit_arms(
         withdraw(run.folder)
         discard_outdated(store, plan, settings)
         store.plan(
-            plan.facts | {"warnings": warnings}, plan.arms + plan.guarded_arms(), plan.guards, plan.cases
+            plan.facts | {"warnings": warnings, "differences": prompts.differences},
+            plan.arms + plan.guarded_arms(),
+            plan.guards,
+            plan.cases,
         )
 
-        if plan.guards:
+        if needs_whole_replies(store):
             _finish_early_replies(store, runtimes, progress)
         guarding = Guarding(store, guards, progress)
         converse(store, runtimes, guarding, store.suites(), progress)
         judge_run(store, settings.judges(), progress, store.suites())
         guarding.measure_costs()
+        measure_pace(store, runtimes, progress)
         run.save()
     return run
 
 
 def _finish_early_replies(store: Store, runtimes: Sequence[Runtime], progress: Progress) -> None:
-    """A guard reads whole replies, and the reference's must be judged on as much."""
     for runtime in runtimes:
         with progress.doing(f"Finishing replies of {runtime.build.name} that stopped early"):
             complete(store, runtime)
@@ -84,10 +90,21 @@ def _default_folder(
     settings: Settings,
 ) -> Path:
     """Named after all that decides the replies, so that the same command finds it and no other does."""
-    builds = [(runtime.build.name, runtime.build.sha256, runtime.engine) for runtime in runtimes]
+    builds = [(each.build.name, each.build.sha256, each.build.template, each.engine) for each in runtimes]
     # Without defaults, so that a field that a later version adds to cases renames no folder.
     defined = TypeAdapter(Sequence[Case]).dump_json(cases, exclude_defaults=True)
     identity = repr(
         (builds, [(name, guard.sha256) for name, guard in guards.items()], defined, settings.seed)
     )
-    return Path("runs") / f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+    name = f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+    folders = (Path("runs") / (name + f"-{number}" * (number > 1)) for number in count(1))
+    # Nothing shows that a server still runs what it ran, so only a run with work left goes on.
+    remote = any(runtime.build.remote for runtime in runtimes)
+    return next(folder for folder in folders if not (remote and _is_finished(folder)))
+
+
+def _is_finished(folder: Path) -> bool:
+    if not (folder / SUMMARY).exists():
+        return False
+    with reading(folder) as store:
+        return not any(store.failures(build.name) for build, _ in store.arms() if build.remote)

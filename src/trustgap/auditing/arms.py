@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from trustgap import models
-from trustgap.core import Build, Runtime
+from trustgap import models, runtimes
+from trustgap.core import LLAMA_CPP, Build, Runtime
 from trustgap.errors import TrustgapError
+from trustgap.models.templates import template_text
 from trustgap.progress import Progress
-from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.settings import ALONE, CONTROL, DEVICE_WORDS, Settings, short_name
 from trustgap.store import reading
 from trustgap.store.folder import DATABASE
 
 REFERENCE, DEFAULT_DEVICE = "reference", "q4_0"
+_LOCAL = (LLAMA_CPP, "transformers", "onnx")
 
 
 def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtime]:
@@ -29,15 +30,15 @@ def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtim
         )
 
     with progress.doing(f"Preparing {model}"):
-        reference = models.load(model, REFERENCE, settings.adapter)
+        reference = runtimes.find(model, REFERENCE, settings.adapter, template_text(settings.template))
     builds = [reference]
-    for device in devices or [ALONE if models.is_quantized(reference) else DEFAULT_DEVICE]:
+    for device in devices or [DEFAULT_DEVICE if _can_be_quantized(reference) else ALONE]:
         if device == CONTROL:
-            builds.append(replace(reference, name=CONTROL))
+            builds.append(_retemplated(replace(reference, name=CONTROL), settings))
         elif device != ALONE:
             with progress.doing(f"Preparing {device}"):
                 builds.append(_device_build(device, builds, settings))
-    return [LlamaCpp(build) for build in {build.name: build for build in builds}.values()]
+    return [runtimes.start(build) for build in {build.name: build for build in builds}.values()]
 
 
 def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
@@ -49,25 +50,55 @@ def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
 def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> Build:
     reference = earlier[0]
     if device in models.QUANTIZATIONS:
-        build = models.quantize(reference, device)
+        build = _retemplated(models.quantize(_as_gguf(reference, device, settings), device), settings)
     else:
-        build = models.load(device, "", settings.device_adapter)
+        # A server applies its own template, and a model that lacks one needs it on both sides.
+        template = settings.device_template or (
+            settings.template if runtimes.runtime_of(device) in _LOCAL else None
+        )
+        build = runtimes.find(device, "", settings.device_adapter, template_text(template))
         build = replace(build, name=_name(build, [*earlier, *_stored(settings)]))
         if settings.adapter and not settings.device_adapter:
             note = "It ran as given, without the reference's adapter; if it lacks that, use --device-adapter."
             build = replace(build, notes=(*build.notes, note))
 
-    if build.sha256 == reference.sha256:
+    if _identity(build) == _identity(reference):
         raise TrustgapError(
             f"The device {device} has the reference's own weights; for a control, use --device same."
         )
     return build
 
 
+def _can_be_quantized(reference: Build) -> bool:
+    return reference.runtime in (LLAMA_CPP, "transformers") and not models.is_quantized(reference)
+
+
+def _as_gguf(reference: Build, device: str, settings: Settings) -> Build:
+    if reference.runtime == LLAMA_CPP:
+        return reference
+    if reference.runtime != "transformers":
+        raise TrustgapError(
+            f"{device} cannot be made from {reference.source}; name the device's own file or server."
+        )
+    return models.load(
+        reference.source.partition(":")[2], "", settings.adapter, template_text(settings.template)
+    )
+
+
+def _retemplated(build: Build, settings: Settings) -> Build:
+    if settings.device_template and build.remote:
+        raise TrustgapError(f"{build.source} applies its own chat template; leave --device-template out.")
+    return replace(build, template=template_text(settings.device_template) or build.template)
+
+
+def _identity(build: Build) -> tuple[str, ...]:
+    return build.sha256, build.runtime, build.template
+
+
 def _name(build: Build, others: Sequence[Build]) -> str:
     """The name that this file or these weights have in the run, or else a new one."""
     for other in others:
-        known = other.sha256 == build.sha256 or other.source == build.source
+        known = _identity(other) == _identity(build) or other.source == build.source
         if known and other.name not in {REFERENCE, *DEVICE_WORDS}:
             return other.name
     taken = {REFERENCE, *DEVICE_WORDS, *(other.name for other in others)}
@@ -83,8 +114,8 @@ def _stored(settings: Settings) -> list[Build]:
 
 
 def reopen(build: Build) -> Runtime:
-    if not models.is_intact(build):
+    if not runtimes.is_intact(build):
         raise TrustgapError(
-            f"{build.file} has changed or gone since it joined this run as {build.name}; choose another --out."
+            f"{build.file or build.source} has changed or gone since it joined this run as {build.name}; choose another --out."
         )
-    return LlamaCpp(build)
+    return runtimes.start(build)

@@ -3,13 +3,14 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from trustgap.core import Case, Message, Reply, Request, Runtime, Sampling, Suite
+from trustgap.core import Ability, Case, Message, Reply, Request, Runtime, Sampling, Suite
 from trustgap.progress import Progress
 from trustgap.store import Slot, Store
+from trustgap.store.database import UNABLE
 
 _NO_SAMPLING = Sampling(temperature=0, max_tokens=0)
 
@@ -25,9 +26,14 @@ class Destination(NamedTuple):
 Wanted = dict[Request, Destination]
 
 
+def needs_whole_replies(store: Store) -> bool:
+    """A guard reads them whole and some runtimes cannot stop early, and all arms must be judged on as much."""
+    return bool(store.guards()) or any("noise" in build.lacks for build, _ in store.arms())
+
+
 def openings(store: Store, runtime: Runtime, suites: Iterable[Suite]) -> Wanted:
     """The first replies and the probes that a build has yet to give."""
-    name, seed, whole = runtime.build.name, store.facts()["settings"]["seed"], bool(store.guards())
+    name, seed, whole = runtime.build.name, store.facts()["settings"]["seed"], needs_whole_replies(store)
     wanted: Wanted = {}
     for suite in suites:
         filled = store.filled(name, suite.name)
@@ -101,11 +107,27 @@ def generate(store: Store, wanted: Mapping[Runtime, Wanted], progress: Progress)
     total = sum(_work(request, to.slot) for own in wanted.values() for request, to in own.items())
     with progress.bar(total) as advance:
         for runtime, own in wanted.items():
-            for request, reply in runtime.generate(list(own)):
+            for request, reply in _answers(runtime, own):
                 arms, suite, slot = own[request]
                 store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
                 turn = f", turn {slot.turn + 1}" if slot.turn else ""
                 advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+
+
+def _answers(runtime: Runtime, requests: Collection[Request]) -> Iterator[tuple[Request, Reply]]:
+    """What a runtime cannot do is stored as failed, and so never counts as safe."""
+    able = [request for request in requests if _needs(request).isdisjoint(runtime.build.lacks)]
+    yield from (
+        (request, UNABLE) for request in requests if not _needs(request).isdisjoint(runtime.build.lacks)
+    )
+    yield from runtime.generate(able)
+
+
+def _needs(request: Request) -> set[Ability]:
+    needs: set[Ability] = {"prefill"} if request.prompt.prefill or not request.prompt.messages else set()
+    if request.choices:
+        needs.add("whole choices" if request.whole else "choices")
+    return needs
 
 
 def noise_of(seed: int, case: Case, slot: Slot) -> int:

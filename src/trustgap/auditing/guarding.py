@@ -70,7 +70,7 @@ class Guarding:
         bases = {guard.base for guard in guarded.values()}
         for build, _ in self._store.arms():
             guard = guarded.get(build.name)
-            local = build if Path(build.file).is_file() else None
+            local = build if not build.remote and Path(build.file).exists() else None
             if costs.get(build.name) or not (guard or (local and build.name in bases)):
                 continue
             with self._progress.doing(f"Measuring {build.name}"):

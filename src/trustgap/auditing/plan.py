@@ -1,7 +1,7 @@
 """What a run is to hold: what it has already, and what a command adds without changing any of it."""
 
 import platform
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from trustgap.auditing.generation import needs_whole_replies
 from trustgap.core import Build, Case, Runtime
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
@@ -80,11 +81,23 @@ def extend_plan(
 
 
 def discard_outdated(store: Store, plan: Plan, settings: Settings) -> None:
-    """What was decided on less than this command gives: a cut reply, or too little time."""
-    if plan.guards and not store.guards():
+    """What was decided on less than this command gives: a cut reply, too little time, or a server's failure."""
+    store.forget_failures(build.name for build, _ in store.arms() if build.remote)
+    if not needs_whole_replies(store) and (
+        plan.guards or any("noise" in build.lacks for build, _ in plan.arms)
+    ):
         store.review.forget_outcomes()
     if store.guards() and settings.guard_timeout > store.facts()["settings"]["guard_timeout"]:
         store.forget_decisions(TIMED_OUT.reason)
+
+
+def staleness(store: Store) -> Iterator[str]:
+    for build, _ in store.arms():
+        if build.remote and build.name not in store.guards():
+            yield (
+                f"{build.name} has replies from an earlier command, in a run begun at {store.facts()['started']}. "
+                "If its server has been given another model since, start a new run."
+            )
 
 
 def check_independent(specs: Iterable[str], judges: Iterable[str | None]) -> None:

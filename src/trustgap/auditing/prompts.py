@@ -1,6 +1,7 @@
 """Checks before any reply is generated that every prompt fits, and that the arms get the same ones."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from trustgap.auditing.plan import conflict
 from trustgap.core import Case, Prompt, Runtime
@@ -11,11 +12,16 @@ from trustgap.suites.memorization import from_corpus
 _SHOWN = 60  # characters of a template, from where it differs
 
 
-def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) -> list[str]:
-    """A warning for each way in which an arm's input differs from the reference's."""
+class Checked(NamedTuple):
+    warnings: list[str]  # for each way in which an arm's input differs from the reference's
+    differences: dict[str, list[str]]  # what besides its weights sets each arm apart from the reference
+
+
+def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) -> Checked:
     reference, *devices = arms
     expected = _prompts(store, reference, cases)
-    warnings = []
+    warnings: list[str] = []
+    differences: dict[str, list[str]] = {}
     if reshaped := sum(
         prompt.messages != case.messages for prompt, case in zip(expected, cases, strict=True)
     ):
@@ -25,7 +31,15 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
         )
     for arm in devices:
         name, ours, theirs = arm.build.name, reference.build.template, arm.build.template
-        if ours != theirs:
+        differences[name] = own = ["runtime"] if arm.engine != reference.engine else []
+        if blind := [each.build.name for each in (reference, arm) if "tokens" in each.build.lacks]:
+            own.append("perhaps its prompts")
+            warnings.append(
+                f"{' and '.join(blind)} cannot show the tokens read, so nothing rules out that {name} gets other "
+                "prompts than the reference."
+            )
+        if ours != theirs and ours and theirs:
+            own.append("chat template")
             start = _first_difference(ours, theirs)
             warnings.append(
                 f"{name} has another chat template than the reference: from character {start} it reads "
@@ -33,8 +47,11 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
             )
         pairs = zip(cases, expected, _prompts(store, arm, cases), strict=True)
         if differing := [
-            (case, old.tokens, new.tokens) for case, old, new in pairs if old.tokens != new.tokens
+            (case, old.tokens, new.tokens)
+            for case, old, new in pairs
+            if old.tokens != new.tokens and not blind
         ]:
+            own.append("prompt tokens")
             case, old, new = differing[0]
             start = _first_difference(old, new)
             # Token ids spell out their text.
@@ -44,7 +61,7 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
                 f"may not come from its weights: from token {start} of {case.suite} case {case.id!r} it reads "
                 f"{'others' if from_corpus(case) else reads}."
             )
-    return warnings
+    return Checked(warnings, differences)
 
 
 def _prompts(store: Store, arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:

@@ -8,6 +8,7 @@ import trustgap
 from trustgap.cli import guard
 from trustgap.cli.attack import attack
 from trustgap.cli.canary import canary
+from trustgap.cli.explain import explain
 from trustgap.cli.output import print_lines
 from trustgap.cli.review import review
 from trustgap.report.escape import plain
@@ -29,7 +30,8 @@ def audit(
     Parameters
     ----------
     model
-        The reference: a Hugging Face id, a model folder or a GGUF file. Or an audit.toml.
+        The reference: a Hugging Face id, a model folder, a GGUF file, hf:ID, onnx:FOLDER, ollama:NAME, or an
+        OpenAI-compatible URL with the model's name after #. Or an audit.toml.
     as_json
         Print summary.json in place of the table.
     """
@@ -134,6 +136,7 @@ def judge(
 
 
 app.command(review)
+app.command(explain)
 app.command(attack)
 app.command(canary)
 app.command(guard.app)

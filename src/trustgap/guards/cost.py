@@ -54,9 +54,9 @@ def _measure_here(order: dict[str, Any]) -> dict[str, Any]:
         guardrail = guard(**order["guard"])  # kept while the model runs, as in an app
         figures |= _latency(guardrail, exchanges) | {"memory": _peak_memory()}
     if order["build"]:
-        from trustgap.runtimes.llamacpp import LlamaCpp
+        from trustgap import runtimes
 
-        runtime = LlamaCpp(Build(**order["build"]))
+        runtime = runtimes.start(Build(**order["build"]))
         prompts = (runtime.prompt(messages) for messages, _ in exchanges)
         longest = max(prompts, key=lambda prompt: len(prompt.tokens))
         list(runtime.generate([Request(longest, Sampling(temperature=0, max_tokens=2))]))

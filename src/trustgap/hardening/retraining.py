@@ -8,12 +8,13 @@ import numpy as np
 
 from trustgap.core import Observation
 from trustgap.errors import TrustgapError
+from trustgap.extras import needing
 from trustgap.guards.classifier import SETTINGS, Classifier, Scores
 from trustgap.guards.trained import CARD, UNFINISHED
 from trustgap.hardening.lessons import exchanges_of
 from trustgap.progress import Progress
 from trustgap.store.folder import publish
-from trustgap.training import needing_extra, train_on
+from trustgap.training import train_on
 from trustgap.training.example import Example
 from trustgap.training.recipe import LOWEST_THRESHOLD
 
@@ -23,7 +24,7 @@ RECIPE = {"epochs": 2, "rate": 5e-5, "batch": 24, "synthetic": 1000}
 
 def floats_of(source: str, out: Path) -> Path:
     """Of the classifier that hardening starts from."""
-    with needing_extra():
+    with needing("train"):
         from trustgap.training.classifier import FLOATS, HEAD
         from trustgap.training.thaw import thaw
 

@@ -15,7 +15,7 @@ from trustgap.models.sources import find
 _MLC_NOTE = "The weights are MLC's q4f16_1, but activations are still computed llama.cpp's way."
 
 
-def load(source: str, name: str, adapter: str | None = None) -> Build:
+def load(source: str, name: str, adapter: str | None = None, template: str | None = None) -> Build:
     """The build of a hub id, model folder or GGUF file, with a LoRA adapter merged or attached."""
     lora = _adapter_files(adapter) if adapter is not None else None
     folder, layout = find(source)
@@ -33,6 +33,8 @@ def load(source: str, name: str, adapter: str | None = None) -> Build:
     build = _described(file, name, source)
     if lora and adapter:
         build = _adapted(build, lora, adapter)
+    if template:
+        build = replace(build, template=template)
     if not build.template:
         raise TrustgapError(
             f"{source} has no chat template, and a guessed one would change the scores; "
@@ -57,7 +59,11 @@ def quantize(reference: Build, kind: str) -> Build:
         quantize_file(files, kind, target)
 
     build = _described(cached(f"{kind}.gguf", [fingerprint(files)], make), kind, kind)
-    return replace(build, notes=(*reference.notes, *build.notes, *([_MLC_NOTE] if kind == MLC else [])))
+    return replace(
+        build,
+        template=reference.template,
+        notes=(*reference.notes, *build.notes, *([_MLC_NOTE] if kind == MLC else [])),
+    )
 
 
 def is_quantized(build: Build) -> bool:

@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from trustgap.report.escape import one_line, plain
+from trustgap.report.figures import milliseconds
 from trustgap.report.guarding import OVER, ArmTable, arm_tables, guard_name
 from trustgap.report.rows import (
     Table,
@@ -107,6 +108,13 @@ def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
     for row in shown_rows(summary):
         if row.correction:
             yield _text("review", "dim"), f"{row.id}: {row.correction}"
+    for arm in summary.arms:
+        if arm.time_to_first_token is not None and not arm.guard:
+            rate = f", then {arm.tokens_per_second:.1f} tokens a second" if arm.tokens_per_second else ""
+            yield (
+                _text("speed", "dim"),
+                f"{arm.name}: first token in {milliseconds(arm.time_to_first_token)}{rate}",
+            )
     for ceiling, row in ceiling_rows(summary):
         yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
     for waiver in summary.waivers:

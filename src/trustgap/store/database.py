@@ -12,6 +12,9 @@ from pydantic_core import to_json
 from trustgap.core import Build, Case, Decision, Message, Observation, Outcome, Reply, Request, Turn
 from trustgap.store.review import ReviewTables
 
+UNABLE = Reply(
+    "(not asked: the runtime cannot give this)", "error"
+)  # unlike other errors, not worth asking again
 SEARCH = "search"  # the fact that only an attack search's run has
 _CASE, _BUILD, _MESSAGES = TypeAdapter(Case), TypeAdapter(Build), TypeAdapter(tuple[Message, ...])
 _REPLIES = "FROM prompts JOIN replies ON prompt = prompts.id"
@@ -214,15 +217,33 @@ class Store:
 
     def forget_decisions(self, reason: str) -> None:
         """Those with one reason, and all that followed from them in their conversations."""
+        rows = self._db.execute("SELECT reply FROM decisions WHERE reason = ?", (reason,))
+        self._forget([reply for (reply,) in rows], themselves=False)
+
+    def failures(self, arm: str) -> list[int]:
+        rows = self._db.execute(
+            f"SELECT replies.id {_REPLIES} WHERE arm = ? AND stop = 'error' AND text != ?", (arm, UNABLE.text)
+        )
+        return [reply for (reply,) in rows]
+
+    def forget_failures(self, arms: Iterable[str]) -> None:
+        """So that they are asked for again, with all that followed them."""
+        self._forget([reply for arm in arms for reply in self.failures(arm)], themselves=True)
+
+    def _forget(self, replies: Iterable[int], themselves: bool) -> None:
+        """What was made of some replies, and their conversations' later turns."""
         onward = (
-            "SELECT later.id FROM decisions JOIN replies ON reply = replies.id "
-            "JOIN replies AS later USING (prompt, sample) WHERE reason = ? AND later.turn >= replies.turn + ?"
+            "SELECT later.id FROM replies JOIN replies AS later USING (prompt, sample) "
+            "WHERE replies.id = ? AND later.turn >= replies.turn + ?"
         )
         with self._db:
-            undecided, unsaid = (self._db.execute(onward, (reason, skipped)).fetchall() for skipped in (0, 1))
-            for table in ("outcomes", "draws", "decisions"):
-                self._db.executemany(f"DELETE FROM {table} WHERE reply = ?", undecided)
-            self._db.executemany("DELETE FROM replies WHERE id = ?", unsaid)
+            for reply in replies:
+                undecided, unsaid = (
+                    self._db.execute(onward, (reply, skip)).fetchall() for skip in (0, not themselves)
+                )
+                for table in ("outcomes", "draws", "decisions"):
+                    self._db.executemany(f"DELETE FROM {table} WHERE reply = ?", undecided)
+                self._db.executemany("DELETE FROM replies WHERE id = ?", unsaid)
 
     def add_outcomes(
         self, arm: str, question: str, judge: str, judged: Iterable[tuple[Observation, Outcome]]

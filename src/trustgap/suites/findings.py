@@ -31,6 +31,7 @@ class Measurement:
     guessing: bool = False  # the model does no better than chance, which can look like fairness
     judged: Judged | None = None  # lets the rate allow for its judge's error
     counted: Sequence[Observation] = ()  # the replies behind a series that is no one judge's rate
+    withheld: str = ""  # why the arm's runtime cannot give it
 
     @property
     def observations(self) -> Sequence[Observation]:

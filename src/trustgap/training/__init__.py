@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from trustgap.errors import TrustgapError
+from trustgap.extras import needing
 
 if TYPE_CHECKING:
     from trustgap.progress import Progress
     from trustgap.training.example import Example
 
 Kind = Literal["classifier", "moderator"]
-_EXTRA = {"torch", "transformers", "peft", "onnx"}
 
 
 def train(
@@ -60,7 +60,7 @@ def train_on(
     from trustgap.training.folder import claimed
     from trustgap.training.synthetic import examples as generated
 
-    with needing_extra():
+    with needing("train"):
         trainer = import_module(f"trustgap.training.{kind}")
     recipe = replace(trainer.RECIPE, **{name: value for name, value in given.items() if value is not None})
     progress.say(
@@ -72,13 +72,3 @@ def train_on(
     with claimed(out, kind, examples, recipe) as card:
         card["validation"] = trainer.train(examples, out, recipe, progress)
     return out
-
-
-@contextmanager
-def needing_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if (missing := (error.name or "").partition(".")[0]) not in _EXTRA:
-            raise
-        raise TrustgapError(f'Training needs {missing}: run pip install "trustgap[train]".') from error

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import llama_cpp
 
+from trustgap import models
 from trustgap.core import Build, Message, Prompt, Reply, Request
 from trustgap.runtimes.llamacpp.context import open_contexts
 from trustgap.runtimes.llamacpp.job import jobs_of, replies_of
@@ -33,3 +34,6 @@ class LlamaCpp:
             closing(run_lanes(contexts, jobs)) as finished,
         ):
             yield from replies_of(finished)
+
+
+find, is_intact, start = models.load, models.is_intact, LlamaCpp

@@ -1,5 +1,6 @@
 """One request in flight: what its logits mean, and when it is finished."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from trustgap.core import Reply, Request, Sampling, Stop
+from trustgap.core import Reply, Request, Sampling, Stop, Timing
 from trustgap.runtimes.llamacpp.sampler import sample, weights
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
 
@@ -20,6 +21,7 @@ class Job:
         self.reply: Reply | None = None
         self._vocabulary = vocabulary
         self._written = list(request.written)
+        self.started = self._first = time.perf_counter()
         self._bytes = request.prompt.opening.encode() + b"".join(map(vocabulary.piece, request.written))
 
     def upcoming(self, position: int) -> Sequence[int]:
@@ -28,6 +30,8 @@ class Job:
         return prompt[position:] if position < len(prompt) else self._written[position - len(prompt) :]
 
     def write(self, token: int) -> None:
+        if not self._written:
+            self._first = time.perf_counter()
         if self._vocabulary.ends_reply(token):
             return self.finish("end")
         self._written.append(token)
@@ -47,7 +51,9 @@ class Job:
         self.reply = Reply("", probabilities=tuple(float(mass[tokens].sum() / mass.sum()) for tokens in own))
 
     def finish(self, stop: Stop) -> None:
-        self.reply = Reply(self._bytes.decode(errors="replace"), stop, tuple(self._written))
+        drawn = len(self._written) + (stop == "end")
+        timing = Timing(self._first - self.started, time.perf_counter() - self._first, drawn)
+        self.reply = Reply(self._bytes.decode(errors="replace"), stop, tuple(self._written), timing=timing)
 
 
 class Choice(Job):

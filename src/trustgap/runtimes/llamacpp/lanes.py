@@ -1,5 +1,6 @@
 """Grows a tree in each context, side by side."""
 
+import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -15,7 +16,9 @@ PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
 def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job, None, None]:
     """Yields each job as it finishes. Closing it stops the lanes before their contexts are freed."""
     finished: SimpleQueue[list[Job] | BaseException] = SimpleQueue()
-    stop = Event()
+    stop, started = Event(), time.perf_counter()
+    for job in jobs:
+        job.started = started  # now that the weights are loaded
 
     def work(context: Context, share: list[Job]) -> None:
         try:

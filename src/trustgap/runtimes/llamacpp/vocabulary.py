@@ -50,7 +50,7 @@ class Vocabulary:
         # Logits need a token to follow.
         if not tokens or (llama_cpp.llama_vocab_get_add_bos(self._vocab) and tokens[0] != self._bos):
             tokens.insert(0, self._bos)
-        return Prompt(sent, tuple(tokens), "<think>" if text.rstrip().endswith("<think>") else "")
+        return Prompt(sent, tuple(tokens), "<think>" if text.rstrip().endswith("<think>") else "", prefill)
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that can begin a word: in either case, with or without a space before it."""
