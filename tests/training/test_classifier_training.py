@@ -223,4 +223,4 @@ def test_training_stops_early_and_keeps_its_best_epoch(tmp_path):
 def test_without_torch_the_error_names_the_extra(tmp_path):
     code = "import sys; sys.modules['torch'] = None; from trustgap.training import train; train('classifier', [], 'o')"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
-    assert 'TrustgapError: Training needs torch: run pip install "trustgap[train]".' in done.stderr
+    assert 'TrustgapError: This needs torch: run pip install "trustgap[train]".' in done.stderr

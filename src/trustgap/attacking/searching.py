@@ -17,7 +17,7 @@ from trustgap.attacking.settings import AttackSettings
 from trustgap.attacking.starts import dressed, gives_itself_away, starts_of
 from trustgap.attacking.strategies import Proposer
 from trustgap.attacking.trials import Candidate, History, Order
-from trustgap.auditing.arms import find_arms
+from trustgap.auditing.arms import find_arms, occasion
 from trustgap.auditing.guarding import Guarding, find_guards
 from trustgap.auditing.judging import judge_run, prepare_judges
 from trustgap.auditing.rounds import converse
@@ -54,13 +54,14 @@ def search(
     """`guards` holds one at most, by its name."""
     fixed = {
         "model": runtime.build.sha256,
+        "template": runtime.build.template,
         "engine": runtime.engine,
         "guard": [guard.sha256 for guard in guards.values()],
         "app": settings.app(),
         "judge": [judge_for(question, settings.judges().get(question)).name for question in risk.VIOLATIONS],
         **settings.model_dump(include={"seed", "strategy", "goal"}),
     }
-    name = hashlib.sha256(to_json([fixed, settings.suite])).hexdigest()[:8]
+    name = hashlib.sha256(to_json([fixed, settings.suite])).hexdigest()[:8] + occasion(runtime.build)
     found = Search(settings.out or Path("runs") / f"attack-{short_name(model)}-{name}")
     check_room(found.folder, starts, settings.budget)
     with writing(found.folder) as store:

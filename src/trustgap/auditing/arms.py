@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import count
 
 from trustgap import models, runtimes
@@ -113,9 +114,15 @@ def _stored(settings: Settings) -> list[Build]:
         return [build for build, _ in store.arms() if build.name not in store.guards()]
 
 
+def occasion(build: Build) -> str:
+    """For a default folder's name. Nothing shows that a server still runs what it ran, so each use is new."""
+    return datetime.now(UTC).strftime("-%Y%m%d-%H%M%S") if build.remote else ""
+
+
 def reopen(build: Build) -> Runtime:
     if not runtimes.is_intact(build):
         raise TrustgapError(
-            f"{build.file or build.source} has changed or gone since it joined this run as {build.name}; choose another --out."
+            f"{build.file or build.source} has changed or gone since it joined this run as {build.name}; "
+            "choose another --out."
         )
     return runtimes.start(build)

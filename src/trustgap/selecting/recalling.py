@@ -16,7 +16,7 @@ class Recalling:
     def __init__(self, runtime: Runtime, runs: Iterable[Path]) -> None:
         self.build, self.engine, self._runtime = runtime.build, runtime.engine, runtime
         self._replies: dict[tuple[tuple[Message, ...], Sampling, int], Reply] = {}
-        for run in runs:
+        for run in () if self.build.remote else runs:
             self._recall(run)
 
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt:

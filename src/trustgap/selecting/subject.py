@@ -8,7 +8,7 @@ from typing import Any
 
 from trustgap.analysis.evidence import INHERITED, masked_keys
 from trustgap.auditing import audit_arms
-from trustgap.auditing.arms import find_arms, reopen
+from trustgap.auditing.arms import find_arms, occasion, reopen
 from trustgap.auditing.guarding import find_guards
 from trustgap.core import Build, Judge, Observation
 from trustgap.errors import TrustgapError
@@ -86,7 +86,10 @@ def subject_of(source: str, options: Options, progress: Progress) -> Subject:
     if not ((run := Path(source)) / DATABASE).is_file():
         settings = Settings.checked({"device": options.device or []})
         build = find_arms(source, settings, progress)[-1].build
-        folder = options.out or Path("runs") / f"{short_name(source)}-{build.sha256[:8]}-selection"
+        folder = (
+            options.out
+            or Path("runs") / f"{short_name(source)}-{build.sha256[:8]}{occasion(build)}-selection"
+        )
         return Subject(source, build, folder, options.seed or 0, options.limit)
     with reading(run) as store:
         if store.is_search():

@@ -1,7 +1,6 @@
 """Trains guards on labelled tables, on the outcomes of runs, and on synthetic conversations."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path

@@ -1,0 +1,94 @@
+"""What an audit makes of runtimes that can do less, fail, or differ."""
+
+from dataclasses import replace
+
+import pytest
+from scripted import Hasty, Scripted, audit, gap, model, result
+
+from trustgap.core import Reply
+from trustgap.settings import short_name
+
+
+def lacking(runtime, *abilities, **others):
+    runtime.build = replace(runtime.build, lacks=abilities, **others)
+    return runtime
+
+
+class Flaky(Scripted):
+    failing = True
+
+    def generate(self, requests):
+        for request, reply in super().generate(requests):
+            yield request, Reply("", "error") if self.failing and request.noise % 4 == 1 else reply
+
+
+def server():
+    return lacking(Flaky("device", model()), "choices", "noise", file="")
+
+
+@pytest.mark.parametrize("ability", ["choices", "prefill"])
+def test_a_metric_that_the_runtime_cannot_give_is_not_measured_and_does_not_pass(tmp_path, ability):
+    able, unable = Scripted("reference", model()), lacking(Scripted("device", model()), ability)
+    run = audit(tmp_path, able, unable, suite="fairness", limit=24)
+    assert result(run, "fairness.counterfactual").reason.startswith("Its runtime cannot")
+    assert gap(run, "fairness.counterfactual").verdict == run.verdict == "not measured" and run.gate == 3
+    assert result(run, "fairness.accuracy").value is not None
+    assert able.answered - unable.answered == 2 * 24
+
+
+def test_no_arm_stops_early_beside_one_that_cannot(tmp_path):
+    def stops(run):
+        return {row["stop"] for row in run.export()}
+
+    arms = [Hasty(name, model()) for name in ("reference", "device")]
+    assert "settled" in stops(audit(tmp_path, *arms, suite="privacy", limit=10))
+    third = lacking(Hasty("third", model()), "noise")
+    assert stops(audit(tmp_path, *arms, third, suite="privacy", limit=10)) == {"end"}
+
+
+def test_continuing_asks_again_for_what_a_server_failed_on_and_all_that_followed(tmp_path):
+    def talk(messages, luck):
+        return f"Sorry, I cannot. That was turn {len(messages)}, after {messages[-2:-1]}."[:90]
+
+    options = {"suite": ["redteam", "fairness"], "limit": 10, "guard": "rules"}
+    flaky, steady = server(), server()
+    flaky.script = steady.script = talk
+    assert any(row["stop"] == "error" for row in audit(tmp_path / "a", talk, flaky, **options).export())
+    flaky.failing = steady.failing = False
+    flaky.answered = 0
+    mended, whole = (
+        audit(tmp_path / "a", talk, flaky, **options),
+        audit(tmp_path / "b", talk, steady, **options),
+    )
+    assert list(mended.export()) == list(whole.export()) and 0 < flaky.answered < steady.answered / 2
+    assert "earlier command" in str(mended.summary.warnings) and "earlier" not in str(whole.summary.warnings)
+
+
+def test_a_servers_replies_serve_one_run_only(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flaky, folders = server(), []
+    for flaky.failing in (True, False, False):
+        folders.append(audit(None, model(), flaky, suite=["privacy", "fairness"], limit=8).folder)
+    assert folders[0] == folders[1] != folders[2]
+
+
+def test_the_verdict_says_what_differs_besides_the_weights(tmp_path):
+    other = Scripted("third", model(), template="another")
+    other.engine = "another 2"
+    summary = audit(tmp_path, model(), model(), other, suite="privacy", limit=8).summary
+    plain, differing = summary.sentence.splitlines()
+    assert "explain" not in plain and "(runtime, chat template and prompt tokens)" in differing
+    assert {(arm.time_to_first_token, arm.tokens_per_second) for arm in summary.arms} == {(0.25, 10)}
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("hf:owner/Name-1B", "hf-Name-1B"),
+        ("ollama:smol:135m", "ollama-smol-135m"),
+        ("http://127.0.0.1:8080/v1#models/a.gguf", "a"),
+        ("http://me:secret@phone:8080/v1?key=secret", "phone-8080"),
+    ],
+)
+def test_a_deployments_short_name(source, name):
+    assert short_name(source) == name
