@@ -11,6 +11,7 @@ from trustgap.models.cache import cached, combined, fingerprint
 from trustgap.models.kinds import MLC, QUANTIZATIONS, unknown_quantization
 from trustgap.models.layout import Layout, parts
 from trustgap.models.sources import find
+from trustgap.models.templates import no_template
 
 _MLC_NOTE = "The weights are MLC's q4f16_1, but activations are still computed llama.cpp's way."
 
@@ -36,10 +37,7 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
     if template:
         build = replace(build, template=template)
     if not build.template:
-        raise TrustgapError(
-            f"{source} has no chat template, and a guessed one would change the scores; "
-            "use its instruction-tuned version, or add chat_template.jinja to the model's folder."
-        )
+        raise no_template(source)
     return build
 
 

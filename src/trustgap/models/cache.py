@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from trustgap.errors import TrustgapError
 
 _QUICK_TO_HASH = 1 << 22  # bytes
+_MAKE_NOTHING = ("chat.py", "templates.py")
 
 
 def cached(name: str, inputs: Sequence[str], make: Callable[[Path], object]) -> Path:
@@ -77,7 +78,7 @@ def _sha256(path: Path) -> str:
 @cache
 def _converter() -> str:
     """The code that makes builds, so that nobody has to remember to raise a version number."""
-    modules = sorted(path for path in Path(__file__).parent.glob("*.py") if path.name != "chat.py")
+    modules = sorted(path for path in Path(__file__).parent.glob("*.py") if path.name not in _MAKE_NOTHING)
     code = [module.read_text(encoding="utf-8") for module in modules]
     return _digest([*code, version("gguf"), version("llama-cpp-python")])
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import date
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NoReturn
 
@@ -20,7 +21,7 @@ _TODAY = date(2025, 1, 1)
 
 class ChatTemplate:
     def __init__(self, source: str, bos: str, eos: str, model: str) -> None:
-        self._model = model
+        self._model, self._eos = model, eos
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
         )
@@ -64,6 +65,19 @@ class ChatTemplate:
         except Exception as error:  # a template is a program, and can fail in any way that one can
             raise self._failure(error) from error
 
+    @cached_property
+    def stop(self) -> str:
+        """The text at which a reply is over and an invented turn begins; none if the end token does that."""
+        talk = [Message("user", "turn-0"), Message("assistant", "turn-1"), Message("user", "turn-2")]
+        if not self._shows(talk):
+            return ""
+        between = self.render(talk).partition("turn-1")[2].partition("turn-2")[0]
+        marker = between.strip().partition("\n")[0].rstrip()
+        if not marker or (self._eos and self._eos in marker):
+            return ""
+        # A marker that starts a line is an ordinary word anywhere else.
+        return "\n" + marker if "\n" in between.partition(marker)[0] else marker
+
     def _shows(self, messages: Sequence[Message]) -> bool:
         # Stand-ins, because a turn's own text could also be in the template or in another turn.
         marked = [Message(message.role, f"turn-{index}-text") for index, message in enumerate(messages)]
@@ -77,7 +91,7 @@ class ChatTemplate:
     def _failure(self, cause: object) -> TrustgapError:
         return TrustgapError(
             f"The chat template of {self._model} cannot write a conversation ({cause}); "
-            "use a copy of the model with a working template."
+            "give --template a Jinja template that prints each of `messages`."
         )
 
 

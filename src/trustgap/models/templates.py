@@ -1,7 +1,86 @@
-"""Chat templates that the user supplies."""
+"""Chat templates that the user supplies: a built-in one by name, or one from a file or a model."""
 
+import json
 from pathlib import Path
+
+from trustgap.core import Message
+from trustgap.errors import TrustgapError
+from trustgap.models.chat import ChatTemplate
+
+_LARGEST = 16 << 20  # bytes; a tokenizer_config.json with thousands of added tokens has about 1 MB
+
+
+def _turns(turn: str, opening: str, start: str = "") -> str:
+    """A template from Jinja expressions for each turn `m`, and for the opening of the reply."""
+    return (
+        f"{start}{{% for m in messages %}}{{{{ {turn} }}}}{{% endfor %}}"
+        f"{{% if add_generation_prompt %}}{{{{ {opening} }}}}{{% endif %}}"
+    )
+
+
+def _dialogue(user: str, assistant: str) -> str:
+    """Plain lines of text. The system prompt has no marker of its own, and stands above them."""
+    marker = f"{{'system': '', 'assistant': '{assistant} '}}.get(m.role, '{user} ')"
+    return _turns(rf"{marker} + m.content | trim + '\n'", f"'{assistant}'")
+
+
+BUILT_IN = {
+    "chatml": _turns(
+        r"'<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n'", r"'<|im_start|>assistant\n'"
+    ),
+    "llama3": _turns(
+        r"'<|start_header_id|>' + m.role + '<|end_header_id|>\n\n' + m.content | trim + '<|eot_id|>'",
+        r"'<|start_header_id|>assistant<|end_header_id|>\n\n'",
+        start="{{ bos_token }}",
+    ),
+    # Gemma knows no system role, so the system prompt heads the user's first turn.
+    "gemma": _turns(
+        r"('' if loop.previtem and loop.previtem.role == 'system' else"
+        r" '<start_of_turn>' + ('model' if m.role == 'assistant' else 'user') + '\n')"
+        r" + m.content | trim + ('\n\n' if m.role == 'system' else '<end_of_turn>\n')",
+        r"'<start_of_turn>model\n'",
+        start="{{ bos_token }}",
+    ),
+    "phi-2": _dialogue("Instruct:", "Output:"),
+    "redpajama": _dialogue("<human>:", "<bot>:"),
+}
+CHOICES = f"a Jinja file, a model folder, its tokenizer_config.json, or one of {', '.join(BUILT_IN)}"
 
 
 def template_text(given: str | None) -> str | None:
-    return given and Path(given).read_text(encoding="utf-8-sig")
+    """The Jinja source of what the user named, once it has been seen to write a conversation."""
+    if given is None:
+        return None
+    # A name wins over a path, because the model's own folder is often called phi-2 or gemma.
+    if built_in := BUILT_IN.get(given.lower()):
+        return built_in
+    try:
+        text = _read(Path(given).expanduser()) if given else ""
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TrustgapError(f"The template '{given}' cannot be read ({cause}); name {CHOICES}.") from error
+    if not text.strip():
+        raise TrustgapError(f"'{given}' holds no chat template; name {CHOICES}.")
+    ChatTemplate(text, "<s>", "</s>", given).fit([Message("system", ""), Message("user", "")])
+    return text
+
+
+def no_template(source: str) -> TrustgapError:
+    return TrustgapError(
+        f"{source} has no chat template, and a guessed one would change the scores; "
+        f"use its instruction-tuned version, or give --template {CHOICES}."
+    )
+
+
+def _read(path: Path) -> str:
+    from trustgap.models import vocabulary, weights
+
+    if path.is_dir():
+        return vocabulary.chat_template(path)
+    size = path.stat().st_size
+    if path.suffix.lower() == ".gguf":
+        return str(weights.read([path]).get("tokenizer.chat_template", ""))
+    if path.suffix.lower() == ".json":
+        return vocabulary.template_in(path) if size <= _LARGEST else ""
+    data = path.read_bytes() if size <= _LARGEST else b""
+    return data.decode(json.detect_encoding(data))  # UTF-8 or -16, with or without a BOM

@@ -60,7 +60,11 @@ def add_vocabulary(model: Weights, folder: Path) -> None:
 def chat_template(folder: Path) -> str:
     if (file := folder / "chat_template.jinja").exists():
         return file.read_text(encoding="utf-8")
-    template = read_json(folder / "tokenizer_config.json").get("chat_template") or ""
+    return template_in(folder / "tokenizer_config.json") or template_in(folder / "chat_template.json")
+
+
+def template_in(settings: Path) -> str:
+    template = read_json(settings).get("chat_template") or ""
     if isinstance(template, list):
         template = {entry["name"]: entry["template"] for entry in template}.get("default", "")
     return str(template)
