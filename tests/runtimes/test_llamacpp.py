@@ -13,8 +13,8 @@ from scipy.stats import chisquare
 
 from trustgap import models
 from trustgap.core import Message, Prompt, Request, Sampling
+from trustgap.runtimes.decoding.sampler import sample
 from trustgap.runtimes.llamacpp import LlamaCpp
-from trustgap.runtimes.llamacpp.sampler import sample
 from trustgap.suites import SUITES
 from trustgap.suites.spread import spread
 

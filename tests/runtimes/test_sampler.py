@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from trustgap.core import Sampling
-from trustgap.runtimes.llamacpp.sampler import sample
+from trustgap.runtimes.decoding.sampler import sample
 
 WARM = Sampling(temperature=1, max_tokens=1)
 LOGITS = np.random.default_rng(0).normal(size=700).astype(np.float32)  # not a whole number of blocks

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustgap.core import Prompt, Request, Sampling
-from trustgap.runtimes.llamacpp.context import BATCH
-from trustgap.runtimes.llamacpp.job import Job
-from trustgap.runtimes.llamacpp.lanes import run_lanes
-from trustgap.runtimes.llamacpp.sampler import sample
+from trustgap.runtimes.decoding.context import BATCH
+from trustgap.runtimes.decoding.job import Job
+from trustgap.runtimes.decoding.lanes import run_lanes
+from trustgap.runtimes.decoding.sampler import sample
 
 END = 0
 

@@ -7,9 +7,9 @@ import llama_cpp
 
 from trustgap import models
 from trustgap.core import Build, Message, Prompt, Reply, Request
+from trustgap.runtimes.decoding.job import jobs_of, replies_of
+from trustgap.runtimes.decoding.lanes import run_lanes
 from trustgap.runtimes.llamacpp.context import open_contexts
-from trustgap.runtimes.llamacpp.job import jobs_of, replies_of
-from trustgap.runtimes.llamacpp.lanes import run_lanes
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
 
 

@@ -4,30 +4,19 @@ import ctypes
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
 
 import llama_cpp
 import numpy as np
-from numpy.typing import NDArray
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
 from trustgap.models.native import complaint
+from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
 
 LANES = 4  # contexts that decode side by side, at most
 SEQUENCES = 128  # in flight in each
-BATCH = 128  # tokens a step; each looks at the cells of all the step's prompts, so more is slower
 CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
-
-
-class Feed(NamedTuple):
-    """Tokens to add to a sequence."""
-
-    sequence: int
-    position: int
-    tokens: Sequence[int]
-    wants_logits: bool
 
 
 class Context:
@@ -41,7 +30,7 @@ class Context:
         self.cells: int = llama_cpp.llama_n_ctx(handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(handle)
 
-    def step(self, feeds: Sequence[Feed]) -> dict[int, NDArray[np.float32]]:
+    def step(self, feeds: Sequence[Feed]) -> Logits:
         """The logits that were asked for, by sequence. The next step overwrites them."""
         llama_cpp.llama_batch_ext_clear(self._batch)
         outputs = {}

@@ -9,10 +9,11 @@ import llama_cpp
 
 from trustgap.core import Build, Reply, Request
 from trustgap.machine import cores
+from trustgap.runtimes.decoding.context import Feed
+from trustgap.runtimes.decoding.job import Job, advance
+from trustgap.runtimes.decoding.tree import shared
 from trustgap.runtimes.llamacpp import LlamaCpp
-from trustgap.runtimes.llamacpp.context import Context, Feed, load_model, start_context
-from trustgap.runtimes.llamacpp.job import Job, advance
-from trustgap.runtimes.llamacpp.tree import shared
+from trustgap.runtimes.llamacpp.context import Context, load_model, start_context
 
 # Logits depend slightly on a batch's make-up. Prompts are always read in the same blocks, and only
 # whole blocks are kept, so a reply does not depend on what was asked before it.

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trustgap.core import Reply, Request, Sampling, Stop, Timing
-from trustgap.runtimes.llamacpp.sampler import sample, weights
-from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
+from trustgap.runtimes.decoding.sampler import sample, weights
+from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
 NEVER = -1e4  # a token's log-probability, where JSON could not hold minus infinity
 

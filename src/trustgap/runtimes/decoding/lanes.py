@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from threading import Event
 
-from trustgap.runtimes.llamacpp.context import Context
-from trustgap.runtimes.llamacpp.job import Job
-from trustgap.runtimes.llamacpp.tree import Tree, shared
+from trustgap.runtimes.decoding.context import Context
+from trustgap.runtimes.decoding.job import Job
+from trustgap.runtimes.decoding.tree import Tree, shared
 
 PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
 

@@ -9,8 +9,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from trustgap.runtimes.llamacpp.context import BATCH, Context, Feed
-from trustgap.runtimes.llamacpp.job import Job, advance
+from trustgap.runtimes.decoding.context import BATCH, Context, Feed
+from trustgap.runtimes.decoding.job import Job, advance
 
 STEM = 0  # the sequence that keeps what all the prompts start with
 

@@ -1,0 +1,1 @@
+"""What the runtimes in this process share, so that only the logits can differ between them."""

@@ -1,0 +1,32 @@
+"""All that decoding asks of an engine: a cache of sequences, and one step over many."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+BATCH = 128  # tokens a step; each looks at the cells of all the step's prompts, so more is slower
+
+Logits = dict[int, NDArray[np.float32]]  # by sequence
+
+
+class Feed(NamedTuple):
+    """Tokens to add to a sequence."""
+
+    sequence: int
+    position: int
+    tokens: Sequence[int]
+    wants_logits: bool
+
+
+class Context(Protocol):
+    cells: int  # the tokens that it has room for
+    sequences: int  # two at least
+
+    def step(self, feeds: Sequence[Feed]) -> Logits:
+        """The logits that were asked for. The next step may overwrite them."""
+
+    def fork(self, source: int, target: int) -> None: ...
+
+    def drop(self, sequence: int) -> None: ...
