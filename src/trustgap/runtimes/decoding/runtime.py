@@ -1,0 +1,36 @@
+"""A runtime, given a vocabulary and a way to load weights."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+
+from trustgap.core import Build, Message, Prompt, Reply, Request
+from trustgap.runtimes.decoding.context import Context
+from trustgap.runtimes.decoding.job import jobs_of, replies_of
+from trustgap.runtimes.decoding.lanes import run_lanes
+from trustgap.runtimes.decoding.vocabulary import Vocabulary
+
+
+class Decoder(ABC):
+    def __init__(self, build: Build, vocabulary: Vocabulary) -> None:
+        self.build = build
+        self._vocabulary = vocabulary
+
+    @abstractmethod
+    def _contexts(self, longest: int, total: int) -> AbstractContextManager[Sequence[Context]]:
+        """Loads the weights, with a context for each lane. Each has room for `longest` tokens."""
+
+    def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt:
+        return self._vocabulary.prompt(messages, prefill)
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
+        if not requests:
+            return
+        jobs = list(jobs_of(requests, self._vocabulary))
+        lengths = [len(job.request.prompt.tokens) + job.request.sampling.max_tokens for job in jobs]
+        # Weights are held only while they work, so a ladder needs no more memory than its largest build.
+        with (
+            self._contexts(max(lengths), sum(lengths)) as contexts,
+            closing(run_lanes(contexts, jobs)) as finished,
+        ):
+            yield from replies_of(finished)
