@@ -83,6 +83,7 @@ def test_the_real_model_has_the_tokens_and_logits_of_transformers(model_id):
         {"dtype": torch.bfloat16, "shard": "50KB"},
         {"family": "mistral", "rope_parameters": {"rope_type": "default", "rope_theta": 500.0}},
         {"rope_parameters": LLAMA3_ROPE | {"rope_theta": 500.0}},
+        {"rope_parameters": LLAMA3_ROPE | {"factor": 32.0}, "tie_word_embeddings": True},  # Llama 3.2
         {"rope_parameters": {"rope_type": "linear", "factor": 4.0}},
         {"rope_parameters": {"rope_type": "dynamic", "factor": 4.0}},
         {"rope_parameters": {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}},
@@ -157,7 +158,7 @@ def test_templates_are_found_in_each_place(folder):
 @pytest.mark.parametrize(
     ("file", "settings", "sentence"),
     [
-        ("config", {"architectures": ["Gemma2ForCausalLM"]}, "Gemma2ForCausalLM.*convert_hf_to_gguf"),
+        ("config", {"architectures": ["MambaForCausalLM"]}, "MambaForCausalLM.*convert_hf_to_gguf"),
         ("config", {"quantization_config": {"quant_method": "awq"}}, "already quantized"),
         ("config", {"hidden_act": "gelu"}, "activation gelu"),
         ("config", {"rope_parameters": {"rope_type": "longrope"}}, "longrope"),

@@ -3,24 +3,15 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import peft
 import pytest
-import torch
 from models import tiny
+from models.tiny import tune
 from safetensors.torch import load_file, save_file
 
 from trustgap.errors import TrustgapError
 from trustgap.models import load, quantize, weights
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft")
-
-
-def tune(base, target, save_embedding_layers=False, **settings):
-    torch.manual_seed(1)
-    config = peft.LoraConfig(**{"r": 4, "lora_alpha": 6, "target_modules": "all-linear"} | settings)
-    model = tiny.randomized(peft.get_peft_model(tiny.in_transformers(base), config))
-    model.save_pretrained(target, save_embedding_layers=save_embedding_layers)
-    return model
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Tiny random-weight models, and their logits in transformers and in llama.cpp."""
 
 import json
+from copy import deepcopy
 
 import llama_cpp
 import numpy as np
@@ -19,12 +20,12 @@ PROMPT = list(range(3, 250, 4))
 SPECIAL = ["<unk>", "<s>", "</s>"]
 
 
-def byte_level(pre_tokenizer=None, **options):
+def byte_level(pre_tokenizer=None, size=380, **options):
     tokenizer = Tokenizer(models.BPE(**options))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     # Trained across word boundaries, so that a wrong split gives other tokens.
-    trainer = trainers.BpeTrainer(vocab_size=380, special_tokens=SPECIAL, initial_alphabet=alphabet)
+    trainer = trainers.BpeTrainer(vocab_size=size, special_tokens=SPECIAL, initial_alphabet=alphabet)
     tokenizer.train_from_iterator(TEXTS, trainer)
     tokenizer.pre_tokenizer = pre_tokenizer or pre_tokenizers.ByteLevel(add_prefix_space=False)
     return tokenizer
@@ -41,7 +42,15 @@ def save_model(folder, tokenizer=None, family="llama", dtype=torch.float32, shar
         "max_position_embeddings": 256,
     }
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(family, **sizes | settings)
+    settings = sizes | deepcopy(settings)  # a config writes its defaults into what it is given
+    if family == "gemma3":  # the multimodal one
+        vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+        settings = {
+            "text_config": settings,
+            "vision_config": vision | {"image_size": 16, "patch_size": 8},
+            "mm_tokens_per_image": 4,
+        }
+    config = transformers.AutoConfig.for_model(family, **settings)
     model = randomized(transformers.AutoModelForCausalLM.from_config(config))
     model.to(dtype).save_pretrained(folder, max_shard_size=shard)
     (tokenizer or byte_level()).save(str(folder / "tokenizer.json"))
@@ -62,7 +71,20 @@ def edit(path, **settings):
 
 
 def in_transformers(folder):
-    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    # Only eager attention caps Gemma 2's scores.
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager"
+    )
+
+
+def tune(base, target, save_embedding_layers=False, **settings):
+    import peft
+
+    torch.manual_seed(1)
+    config = peft.LoraConfig(**{"r": 4, "lora_alpha": 6, "target_modules": "all-linear"} | settings)
+    model = randomized(peft.get_peft_model(in_transformers(base), config))
+    model.save_pretrained(target, save_embedding_layers=save_embedding_layers)
+    return model
 
 
 def in_llama_cpp(build, **options):

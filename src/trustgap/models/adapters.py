@@ -10,12 +10,10 @@ import gguf
 from gguf import Keys
 
 from trustgap.errors import TrustgapError
-from trustgap.models.architectures import ARCHITECTURES, Architecture, UnsupportedError
-from trustgap.models.checkpoint import Json, read_json, read_tensors
-from trustgap.models.vocabulary import END_KEYS, chat_template, special_token
-from trustgap.models.weights import Floats, Tensor, Weights, read
-
-EMBEDDING = "token_embd.weight"
+from trustgap.models.architectures import architecture_of, is_for_text
+from trustgap.models.checkpoint import Json, UnsupportedError, read_json, read_tensors
+from trustgap.models.vocabulary import END_KEYS, IMAGE_TOKEN, chat_template, special_token
+from trustgap.models.weights import EMBEDDING, Floats, Tensor, Weights, read
 
 _FACTOR = re.compile(r"(?P<module>.+)\.lora_(?P<embedding>embedding_)?A(?P<end>\.weight)?")
 # PEFT names its variants of LoRA `use_...` or `..._config`, so new ones are refused too.
@@ -63,14 +61,19 @@ def _read_peft(folder: Path, model: Weights, source: str) -> Adapter:
     config = read_json(folder / "adapter_config.json")
     _check_plain(config)
     _check_tokens(folder, model)
-    architecture = _architecture_of(model, source)
+    if (architecture := architecture_of(model)) is None:
+        raise TrustgapError(
+            f"{source} is a PEFT adapter, which cannot be converted for a "
+            f"{model.get(Keys.General.ARCHITECTURE)} model; "
+            "convert it with llama.cpp's convert_lora_to_gguf.py and pass the GGUF file."
+        )
 
     def placed(saved_name: str, tensor: Tensor) -> tuple[str, Tensor]:
         if (name := architecture.tensor_name(model, saved_name)) is None:
             raise UnsupportedError(f"the tensor {saved_name}, which matches nothing in the model")
         return name, architecture.arrange(model, name, tensor)
 
-    saved = read_tensors([folder / "adapter_model.safetensors"])
+    saved = read_tensors([folder / "adapter_model.safetensors"], is_for_text)
     unused = {name.removeprefix("base_model.model."): tensor for name, tensor in saved.items()}
     adapter = Adapter(template=chat_template(folder), end=_new_end(folder, model))
     for match in filter(None, map(_FACTOR.fullmatch, sorted(unused))):
@@ -112,7 +115,7 @@ def _check_tokens(folder: Path, model: Weights) -> None:
     ]
     tokens = model.get(Keys.Tokenizer.LIST)
     for index, text in added:
-        if tokens[index : index + 1] != [text]:
+        if tokens[index : index + 1] != [text] and text != IMAGE_TOKEN:
             raise UnsupportedError(f"the added token {text}")
 
 
@@ -123,14 +126,3 @@ def _new_end(folder: Path, model: Weights) -> int | None:
         raise UnsupportedError(f"the added token {text}")
     end: int = tokens.index(text)
     return None if end in map(model.get, END_KEYS) else end
-
-
-def _architecture_of(model: Weights, source: str) -> Architecture:
-    name = model.get(Keys.General.ARCHITECTURE)
-    for architecture in ARCHITECTURES:
-        if architecture.name == name:
-            return architecture
-    raise TrustgapError(
-        f"{source} is a PEFT adapter, which cannot be converted for a {name} model; "
-        "convert it with llama.cpp's convert_lora_to_gguf.py and pass the GGUF file."
-    )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,10 @@ Json = dict[str, Any]
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError, re.error)
 
 
+class UnsupportedError(Exception):
+    """Names the part of a model that has no faithful conversion."""
+
+
 def read_json(path: Path) -> Json:
     """A file's settings, or none if there is no such file."""
     if not path.exists():
@@ -34,12 +38,12 @@ def read_json(path: Path) -> Json:
     return settings
 
 
-def read_tensors(files: Iterable[Path]) -> dict[str, Tensor]:
+def read_tensors(files: Iterable[Path], wanted: Callable[[str], bool]) -> dict[str, Tensor]:
     tensors = {}
     for path in files:
         try:
             with safe_open(path, "numpy") as file:
-                views = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
+                views = {name: file.get_slice(name) for name in filter(wanted, file.keys())}
         except (OSError, SafetensorError) as error:
             raise _damaged(path, error) from error
         for name, view in views.items():

@@ -8,12 +8,10 @@ import gguf
 from gguf import Keys
 
 from trustgap.errors import TrustgapError
-from trustgap.models.adapters import EMBEDDING, Adapter, read_adapter
-from trustgap.models.architectures import UnsupportedError
-from trustgap.models.checkpoint import MALFORMED, explain
-from trustgap.models.weights import Floats, Tensor, Weights, read, write
-
-_HEAD = "output.weight"
+from trustgap.models.adapters import Adapter, read_adapter
+from trustgap.models.architectures import architecture_of
+from trustgap.models.checkpoint import MALFORMED, UnsupportedError, explain
+from trustgap.models.weights import EMBEDDING, HEAD, Floats, Tensor, Weights, read, write
 
 
 def adapt(base: Sequence[Path], files: Sequence[Path], source: str, target: Path, *, attach: bool) -> None:
@@ -46,7 +44,7 @@ def _check_fit(adapter: Adapter, model: Weights, source: str) -> None:
             raise UnsupportedError(f"factors for {name} that are not two matrices of one rank")
         shapes.append((name, (len(left), right.shape[1])))
     for name, shape in shapes:
-        tensor = model.tensors.get(EMBEDDING if name == _HEAD else name)
+        tensor = model.tensors.get(EMBEDDING if name == HEAD else name)
         if tensor is None or tensor.shape != shape:
             raise TrustgapError(
                 f"The adapter {source} does not fit the model, which has no {name} of shape {shape}; "
@@ -56,12 +54,14 @@ def _check_fit(adapter: Adapter, model: Weights, source: str) -> None:
 
 def _unties(adapter: Adapter, model: Weights) -> bool:
     """PEFT changes a tied embedding or head without changing the other."""
-    return _HEAD not in model.tensors and bool({EMBEDDING, _HEAD} & {*adapter.factors, *adapter.replacements})
+    return HEAD not in model.tensors and bool({EMBEDDING, HEAD} & {*adapter.factors, *adapter.replacements})
 
 
 def _merged(adapter: Adapter, model: Weights) -> Weights:
     if _unties(adapter, model):
-        model.tensors[_HEAD] = model.tensors[EMBEDDING]
+        if (architecture := architecture_of(model)) and architecture.head == "tied":
+            raise UnsupportedError(f"a change to the tied embedding or head of {architecture.name}")
+        model.tensors[HEAD] = model.tensors[EMBEDDING]
     for name, tensor in adapter.replacements.items():
         model.tensors[name] = replace(tensor, type=model.tensors[name].type)
     for name, (left, right) in adapter.factors.items():

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from gguf import Keys, TokenType
 
-from trustgap.models.architectures import UnsupportedError
-from trustgap.models.checkpoint import Json, read_json
+from trustgap.models.checkpoint import Json, UnsupportedError, read_json
 from trustgap.models.weights import Weights
 
 END_KEYS = (Keys.Tokenizer.EOS_ID, Keys.Tokenizer.EOT_ID, Keys.Tokenizer.EOM_ID)
+IMAGE_TOKEN = "<image_soft_token>"  # in every Gemma 3 tokenizer, but text-only models have no row for it
 
 _ENDS_KNOWN_BY_NAME = {
     "<|eot_id|>",
@@ -78,16 +78,17 @@ def special_token(folder: Path, role: str) -> str | None:
 
 def _add_tokens(model: Weights, tokenizer: Json) -> list[str]:
     entries = {index: (text, TokenType.NORMAL) for text, index in tokenizer["model"]["vocab"].items()}
-    if tokenizer["model"].get("byte_fallback"):
+    if sentencepiece := tokenizer["model"].get("byte_fallback"):
         entries |= {
             i: (text, TokenType.BYTE) for i, (text, _) in entries.items() if _BYTE_TOKEN.fullmatch(text)
         }
-    for added in tokenizer.get("added_tokens", []):
-        entries[added["id"]] = (
-            added["content"],
-            TokenType.CONTROL if added["special"] else TokenType.USER_DEFINED,
-        )
     size = model.get(Keys.LLM.VOCAB_SIZE)
+    for added in tokenizer.get("added_tokens", []):
+        index, text = added["id"], added["content"]
+        # Gemma's runs of spaces come from merges. As added tokens, llama.cpp would print their markers.
+        spaces = sentencepiece and index in entries and not text.strip("▁")
+        if not spaces and not (text == IMAGE_TOKEN and index >= size):
+            entries[index] = (text, TokenType.CONTROL if added["special"] else TokenType.USER_DEFINED)
     if max(entries) >= size:
         raise UnsupportedError(f"a token, {entries[max(entries)][0]}, that has no embedding")
     # Embeddings are often padded beyond the last token.
@@ -124,11 +125,13 @@ def _splits(step: Json) -> list[str]:
 
 
 def _add_sentencepiece(model: Weights, tokenizer: Json, tokens: list[str], merges: list[list[str]]) -> None:
-    prefix = False
+    prefix = replaced = False
     for step in (*_steps(tokenizer["normalizer"]), *_steps(tokenizer["pre_tokenizer"])):
         match step:
             case {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}:
-                pass
+                replaced = True
+            case {"type": "Split", "pattern": {"String": " "}, "invert": False} if replaced:
+                pass  # Gemma's, which finds no space left to split at
             case {"type": "Prepend", "prepend": "▁"}:
                 prefix = True
             case {"type": "Metaspace", "replacement": "▁", "split": False, "prepend_scheme": scheme}:

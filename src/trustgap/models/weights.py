@@ -1,7 +1,7 @@
 """A model as metadata and tensors, read from and written to GGUF a few rows at a time."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import prod
@@ -17,6 +17,8 @@ from trustgap.errors import TrustgapError
 
 Floats = NDArray[np.float32]
 Encoder = Callable[[Floats, GGMLQuantizationType], NDArray[Any]]
+
+EMBEDDING, HEAD = "token_embd.weight", "output.weight"
 
 _WEIGHTS_AT_ONCE = 1 << 20
 _STRUCT_CODES = {
@@ -54,6 +56,11 @@ class Tensor:
 
     def values(self) -> Floats:
         return self.rows(0, self.shape[0])
+
+    def blocks(self) -> Iterator[Floats]:
+        count = self.shape[0]
+        step = max(1, _WEIGHTS_AT_ONCE * count // self.size)
+        return (self.rows(start, min(start + step, count)) for start in range(0, count, step))
 
 
 @dataclass
@@ -94,10 +101,8 @@ def write(weights: Weights, path: Path, encode: Encoder = gguf.quantize) -> None
     with path.open("ab") as file:
         for tensor in weights.tensors.values():
             writer.write_padding(file, file.tell())
-            count = tensor.shape[0]
-            step = max(1, _WEIGHTS_AT_ONCE * count // tensor.size)
-            for start in range(0, count, step):
-                file.write(encode(tensor.rows(start, min(start + step, count)), tensor.type).tobytes())
+            for block in tensor.blocks():
+                file.write(encode(block, tensor.type).tobytes())
         writer.write_padding(file, file.tell())
 
 
