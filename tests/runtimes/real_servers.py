@@ -64,9 +64,7 @@ def _running(command, variables, health):
     assert path.exists(), f"{program} is not installed; run sh scripts/install_servers.sh."
     with tempfile.TemporaryFile() as log:
         environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"} | variables
-        process = psutil.Popen(
-            [path, *arguments], env=environment, stdout=log, stderr=subprocess.STDOUT
-        )
+        process = psutil.Popen([path, *arguments], env=environment, stdout=log, stderr=subprocess.STDOUT)
         try:
             deadline = time.monotonic() + 120
             while not _is_ready(health):

@@ -1,0 +1,1 @@
+"""Runtimes behind HTTP. `ollama` and `openai` are their homes, and `remote` drives either."""
