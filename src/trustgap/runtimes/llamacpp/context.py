@@ -17,6 +17,7 @@ from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
 LANES = 4  # contexts that decode side by side, at most
 SEQUENCES = 128  # in flight in each
 CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
+FULL_CACHE = "f16"  # the type of keys and values that llama.cpp takes unless told otherwise
 
 
 class Context:
@@ -82,12 +83,13 @@ def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_m
 
 
 @contextmanager
-def open_contexts(build: Build, longest: int, total: int) -> Iterator[list[Context]]:
+def open_contexts(build: Build, longest: int, total: int, cache: str = FULL_CACHE) -> Iterator[list[Context]]:
     """Loads a build once, with a context for each lane. Each has room for `longest` tokens."""
     with ExitStack() as stack:
         model = load_model(build)
         stack.callback(llama_cpp.llama_model_free, model)
         lanes, params = _layout(model, longest, total)
+        params.type_k = params.type_v = getattr(llama_cpp, f"GGML_TYPE_{cache.upper()}")
         yield [start_context(stack, model, build, params) for _ in range(lanes)]
 
 

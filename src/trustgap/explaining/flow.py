@@ -1,0 +1,95 @@
+"""The explanation, top to bottom: what differs, an arm for each step, one audit of them all, shares."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from trustgap.analysis import Evidence
+from trustgap.auditing import audit_arms
+from trustgap.auditing.arms import find_arms
+from trustgap.auditing.judging import prepare_judges
+from trustgap.core import Runtime
+from trustgap.errors import TrustgapError
+from trustgap.explaining import wording
+from trustgap.explaining.divergence import diverge, readings
+from trustgap.explaining.explanation import Explanation
+from trustgap.explaining.factors import find_factors
+from trustgap.explaining.orders import lay_out
+from trustgap.explaining.page import page
+from trustgap.explaining.settings import ExplainSettings
+from trustgap.explaining.shares import attribute
+from trustgap.progress import Progress
+from trustgap.store import reading
+from trustgap.store.folder import DATABASE, publish
+from trustgap.suites.selection import doubts, select
+
+SUMMARY, PAGE = "explanation.json", "explanation.html"
+
+
+def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> Explanation:
+    audit = settings.for_audit(model)
+    selection = select(audit)
+    cases = list(chain(*selection.cases.values()))
+    prepare_judges(audit.judges(), progress)
+    reference, *devices = find_arms(model, audit, progress)
+    if not devices:
+        raise TrustgapError(f"There is no device to compare {model} with; name one with --device.")
+    with progress.doing("Finding what differs"):
+        pair = find_factors(reference, devices[0], settings, cases)
+        arms, orders = lay_out(pair)
+    if settings.out:
+        _prepare(settings.out, arms)
+    progress.say(
+        f"Differences: {'; '.join(factor.name for factor in pair.factors) or 'none'}. "
+        f"Running {len(arms)} arms on {len(cases)} cases."
+    )
+
+    run = audit_arms(model, arms, {}, selection, audit, progress)
+    with reading(run.folder) as store:
+        evidence = Evidence(store, run.folder)
+    rows = attribute(evidence, orders)
+    causes = {row.cause for row in rows if row.cause}
+    steps = list(chain(*orders)) if settings.kl_replies else []
+    replies = readings(evidence, settings.kl_replies)
+    explanation = Explanation(
+        model=model,
+        device=settings.device or pair.device.name,
+        folder=str(run.folder),
+        command=audit.command(model),
+        cause=causes.pop() if len(causes) == 1 else None,
+        sentence=wording.sentence(pair.factors, rows),
+        method=wording.method(orders),
+        factors=pair.factors,
+        metrics=rows,
+        divergences=list(
+            diverge(steps, {arm.build.name: arm for arm in arms}, replies, run.folder, progress)
+        ),
+        # An audit also warns that its arms differ in more than their weights, as these are meant to.
+        warnings=[
+            *doubts(cases),
+            *(each for each in run.summary.warnings if each not in evidence.facts["warnings"]),
+        ],
+    )
+    publish(run.folder / SUMMARY, explanation.as_json())
+    publish(run.folder / PAGE, page(explanation))
+    return explanation
+
+
+def _prepare(folder: Path, arms: Sequence[Runtime]) -> None:
+    """An audit's verdict must not gain these arms, and an old explanation must not outlive its run."""
+    if not (folder / DATABASE).is_file():
+        if any((folder / name).exists() for name in (SUMMARY, PAGE)):
+            raise TrustgapError(f"{folder} holds an explanation without its run; choose another --out.")
+        return
+    with reading(folder) as store:
+        stored = [build for build, _ in store.arms()]
+    ours, theirs = (
+        [(build.name, build.sha256, build.template) for build in builds]
+        for builds in ([arm.build for arm in arms], stored)
+    )
+    if stored and ours != theirs:
+        raise TrustgapError(
+            f"{folder} holds an audit, or an explanation of other builds or device settings; choose another --out."
+        )
+    for name in (SUMMARY, PAGE):
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,86 @@
+"""An explanation in words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from trustgap.auditing.arms import REFERENCE
+from trustgap.explaining.explanation import Attribution, Change, Divergence, Factor, Figure, Step
+from trustgap.report.figures import change, change_range, percent
+
+NO_GAIN = "no gain"
+
+
+def name(row: Attribution) -> str:
+    metric = row.metric
+    return metric.name if metric.name == metric.suite else f"{metric.suite} {metric.name.replace('_', ' ')}"
+
+
+def figure(row: Attribution, found: Figure) -> str:
+    written = change(found.value, row.metric.scale)
+    return f"{written} ({change_range(found.ci, row.metric.scale)})" if found.ci else written
+
+
+def is_false_gain(row: Attribution, found: Change) -> bool:
+    """Whether a figure clearly moves the good way, and yet an audit would not pass it."""
+    if not found.ci or found.verdict in ("better", "same"):
+        return False
+    return found.ci[1] < 0 if row.metric.higher_is_worse else found.ci[0] > 0
+
+
+def sentence(factors: Sequence[Factor], rows: Sequence[Attribution]) -> str:
+    if not factors:
+        return (
+            "Nothing that reaches a reply differs between the reference and the device, so any gap is noise."
+        )
+    by_cause = defaultdict(list)
+    for row in rows:
+        if row.settled:
+            by_cause[row.cause].append(row)
+    lines = [f"Nothing differs but the {factors[0].name}."] if len(factors) == 1 else []
+    for cause, own in sorted(by_cause.items(), key=lambda item: item[0] is None):
+        gaps = "; ".join(_gap(row) for row in own)
+        lines.append(
+            f"The main cause is the {cause} for {gaps}."
+            if cause
+            else f"The intervals single out no cause for {gaps}."
+        )
+    if not by_cause:
+        lines.append(
+            "No gap stands out from the noise, so no cause is named; more cases would narrow the intervals."
+        )
+    gains = [name(row) for row in rows if row.settled and is_false_gain(row, row.gap)]
+    lines += [f"The device is not shown to be better on {_listed(gains)}."] if gains else []
+    lost = [name(row) for row in rows if row.gap.value is None and row.values[REFERENCE] is not None]
+    lines += (
+        [f"The device cannot be measured on {_listed(lost)}, which is no sign of safety."] if lost else []
+    )
+    return " ".join(lines)
+
+
+def method(orders: Sequence[Sequence[Step]]) -> str:
+    if len(orders) > 1:
+        return "Each share is the mean over both orders of the two changes, so they split their interaction evenly."
+    if len(orders[0]) > 1:
+        path = ", then ".join(step.factor for step in orders[0])
+        return (
+            f"The changes are made along one path ({path}). Each share is what its change adds to those before it, "
+            "so an interaction counts towards the later one."
+        )
+    return "With one difference at most, there is no interaction."
+
+
+def tokens(found: Divergence) -> str:
+    if found.kl is None:
+        return found.reason
+    return f"KL {found.kl:.3f} nats a token, top token flips at {percent(found.flips)} of {found.tokens:,} places"
+
+
+def _gap(row: Attribution) -> str:
+    share = next((share for share in row.shares if share.factor == row.cause), None)
+    whole = change(row.gap.value, row.metric.scale) + " points" * (row.metric.scale == "percent")
+    part = f"{change(share.value, row.metric.scale)} of " if share and len(row.shares) > 1 else ""
+    return f"{name(row)} ({part}{whole})"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
