@@ -1,7 +1,8 @@
 """The audit, top to bottom: builds and guards, cases, replies, outcomes, report."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import chain, count
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from trustgap.auditing.pace import measure_pace
 from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
 from trustgap.auditing.prompts import check_prompts
 from trustgap.auditing.rounds import converse
+from trustgap.auditing.workers import HERE, Workers
 from trustgap.core import Case, Runtime
 from trustgap.guards import Guardrail
 from trustgap.progress import Progress
@@ -26,12 +28,31 @@ from trustgap.store.folder import SUMMARY, withdraw
 from trustgap.suites.selection import Selection, doubts, select
 
 
+def audit_models(audits: Sequence[tuple[str, Settings]], quiet: bool) -> Iterator[Run]:
+    """One after another or, if they share a cluster, together."""
+    addresses = {settings.ray for _, settings in audits}
+    if len(audits) > 1 and len(addresses) == 1 and (address := addresses.pop()):
+        from trustgap.cluster.together import together
+
+        return together(_audit, audits, address, quiet)
+    return (audit_model(model, settings, quiet) for model, settings in audits)
+
+
 def audit_model(model: str, settings: Settings, quiet: bool) -> Run:
+    from trustgap.cluster import joined
+
     progress = Progress(quiet)
-    # No bad row, mistyped judge or broken guard should wait for a download, or for every reply.
-    selection, guards = select(settings), find_guards(settings, progress)
-    prepare_judges(settings.judges(), progress)
-    return audit_arms(model, find_arms(model, settings, progress), guards, selection, settings, progress)
+    with joined(settings.ray, progress) if settings.ray else nullcontext(HERE) as workers:
+        return _audit(model, settings, progress, workers)
+
+
+def _audit(model: str, settings: Settings, progress: Progress, workers: Workers) -> Run:
+    with workers.turn:
+        # No bad row, mistyped judge or broken guard should wait for a download, or for every reply.
+        selection, guards = select(settings), find_guards(settings, progress)
+        prepare_judges(settings.judges(), progress)
+        runtimes = find_arms(model, settings, progress)
+    return audit_arms(model, runtimes, guards, selection, settings, progress, workers)
 
 
 def audit_arms(
@@ -41,6 +62,7 @@ def audit_arms(
     selection: Selection,
     settings: Settings,
     progress: Progress,
+    workers: Workers = HERE,
 ) -> Run:
     """Audits runtimes, each alone and with each guard, against the first of them."""
     cases = list(chain(*selection.cases.values()))
@@ -66,13 +88,15 @@ def audit_arms(
         )
 
         if needs_whole_replies(store):
-            _finish_early_replies(store, runtimes, progress)
+            with workers.turn:
+                _finish_early_replies(store, runtimes, progress)
         guarding = Guarding(store, guards, progress)
-        converse(store, runtimes, guarding, store.suites(), progress)
-        judge_run(store, settings.judges(), progress, store.suites())
-        guarding.measure_costs()
-        measure_pace(store, runtimes, progress)
-        run.save()
+        converse(store, runtimes, guarding, store.suites(), progress, workers=workers)
+        with workers.turn:
+            judge_run(store, settings.judges(), progress, store.suites())
+            guarding.measure_costs()
+            measure_pace(store, runtimes, progress)
+            run.save()
     return run
 
 

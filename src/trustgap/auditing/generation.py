@@ -3,10 +3,11 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from trustgap.auditing.workers import Answer, Workers
 from trustgap.core import Ability, Case, Message, Reply, Request, Runtime, Sampling, Suite
 from trustgap.progress import Progress
 from trustgap.store import Slot, Store
@@ -101,26 +102,28 @@ def follow_ups(
     return wanted
 
 
-def generate(store: Store, wanted: Mapping[Runtime, Wanted], progress: Progress) -> None:
+def generate(store: Store, wanted: Mapping[Runtime, Wanted], workers: Workers, progress: Progress) -> None:
     """All of a build's suites at once, so that the last long replies of one share their steps with the next."""
     started = time.monotonic() - store.facts().get("seconds", 0)
     total = sum(_work(request, to.slot) for own in wanted.values() for request, to in own.items())
     with progress.bar(total) as advance:
-        for runtime, own in wanted.items():
-            for request, reply in _answers(runtime, own):
-                arms, suite, slot = own[request]
-                store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
-                turn = f", turn {slot.turn + 1}" if slot.turn else ""
-                advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+        for runtime, request, reply in _answers(wanted, workers):
+            arms, suite, slot = wanted[runtime][request]
+            store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
+            turn = f", turn {slot.turn + 1}" if slot.turn else ""
+            advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
 
 
-def _answers(runtime: Runtime, requests: Collection[Request]) -> Iterator[tuple[Request, Reply]]:
+def _answers(wanted: Mapping[Runtime, Wanted], workers: Workers) -> Iterator[Answer]:
     """What a runtime cannot do is stored as failed, and so never counts as safe."""
-    able = [request for request in requests if _needs(request).isdisjoint(runtime.build.lacks)]
-    yield from (
-        (request, UNABLE) for request in requests if not _needs(request).isdisjoint(runtime.build.lacks)
-    )
-    yield from runtime.generate(able)
+    able: dict[Runtime, list[Request]] = {runtime: [] for runtime in wanted}
+    for runtime, own in wanted.items():
+        for request in own:
+            if _needs(request).isdisjoint(runtime.build.lacks):
+                able[runtime].append(request)
+            else:
+                yield runtime, request, UNABLE
+    yield from workers.answers(able)
 
 
 def _needs(request: Request) -> set[Ability]:

@@ -2,16 +2,17 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
-from itertools import chain, islice
+from contextlib import closing, redirect_stdout
+from itertools import chain
 from pathlib import Path
 from random import Random
 
 from trustgap import guards
 from trustgap.auditing.plan import Plan, changed_guard, check_independent
+from trustgap.auditing.workers import Workers
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail, cost
-from trustgap.guards.batch import Exchange, check_all
+from trustgap.guards.batch import Exchange
 from trustgap.guards.spec import name_of, parse
 from trustgap.guards.trained import learned_suites
 from trustgap.progress import Progress
@@ -51,18 +52,22 @@ class Guarding:
         self._store, self._progress = store, progress
         self._guards = {guard.sha256: guard for guard in named.values()}
 
-    def check_new_replies(self, suites: Sequence[str]) -> None:
+    def check_new_replies(self, suites: Sequence[str], workers: Workers) -> None:
+        places, unchecked = {}, {}
         for arm, guarded in self._store.guards().items():
             self._store.share_openings(guarded.base, arm)
-            if not (waiting := dict(self._unchecked(arm, suites))):
-                continue
-            places = iter(waiting)
-            with self._progress.bar(len(waiting)) as advance:
-                for decisions in check_all(self._guard(guarded), list(waiting.values())):
-                    self._store.add_decisions(
-                        arm, zip(islice(places, len(decisions)), decisions, strict=True)
-                    )
-                    advance(f"Guarding {arm}", len(decisions))
+            if waiting := dict(self._unchecked(arm, suites)):
+                places[arm], unchecked[arm] = list(waiting), (self._guard(guarded), list(waiting.values()))
+        if not unchecked:
+            return
+        with (
+            self._progress.bar(sum(map(len, places.values()))) as advance,
+            closing(workers.decisions(unchecked)) as checked,
+        ):
+            for arm, start, decisions in checked:
+                own = places[arm][start : start + len(decisions)]
+                self._store.add_decisions(arm, zip(own, decisions, strict=True))
+                advance(f"Guarding {arm}", len(decisions))
 
     def measure_costs(self) -> None:
         """Of each guarded arm and of its build alone, on the same sample of that build's replies."""
