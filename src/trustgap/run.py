@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic_core import to_json
-
 from trustgap.analysis import Evidence, flips, summarize
 from trustgap.analysis.evidence import mask_of, observed
 from trustgap.analysis.labels import Labels
@@ -15,13 +13,15 @@ from trustgap.core import Decision, Turn
 from trustgap.errors import TrustgapError
 from trustgap.report import text
 from trustgap.report.gate import gate
+from trustgap.report.junit import junit
 from trustgap.report.page import page
 from trustgap.report.signoff import signoff
 from trustgap.store import reading
 from trustgap.store.folder import REPORT, SIGN_OFF, SUMMARY, publish
 from trustgap.suites import questions_of, suite_of
+from trustgap.suites.memorization.masking import Mask
 from trustgap.suites.sense import SENSE
-from trustgap.summary import Flip, Summary, Verdict
+from trustgap.summary import Summary, Verdict
 
 Format = Literal["html", "md", "json", "junit", "csv"]
 
@@ -34,9 +34,14 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
-    @property
+    @cached_property
     def summary(self) -> Summary:
-        return self._analysis[0]
+        return summarize(self.evidence)
+
+    @property
+    def evidence(self) -> Evidence:
+        """What the summary is made from. Its text is not masked."""
+        return self._read[0]
 
     @property
     def verdict(self) -> Verdict:
@@ -48,7 +53,7 @@ class Run:
         return gate(self.summary, self.summary.arms)
 
     def report(self, format: Format = "html") -> str:
-        return page(*self._analysis) if format == "html" else render([self], format)
+        return page(self.summary, flips(*self._read)) if format == "html" else render([self], format)
 
     def save(self) -> Path:
         """Writes summary.json, report.html and sign-off.html into the run's folder, and gives the report's path."""
@@ -91,11 +96,10 @@ class Run:
                     }
 
     @cached_property
-    def _analysis(self) -> tuple[Summary, list[Flip]]:
+    def _read(self) -> tuple[Evidence, Mask]:
         with reading(self.folder) as store:
             evidence = Evidence(store, self.folder)
-            mask = mask_of(store, self._reveal or evidence.settings.reveal)
-        return summarize(evidence), flips(evidence, mask)
+            return evidence, mask_of(store, self._reveal or evidence.settings.reveal)
 
 
 def _exported(turn: Turn) -> dict[str, Any]:
@@ -107,10 +111,8 @@ def render(runs: Sequence[Run], format: Format) -> str:
     """One document for one run or several."""
     summaries = [run.summary for run in runs]
     if format == "json":
-        return (
-            to_json(summaries if len(runs) > 1 else summaries[0], indent=1, ensure_ascii=True).decode() + "\n"
-        )
-    writers = {"md": text.markdown, "csv": text.csv_table, "junit": text.junit}
+        return text.as_json(summaries if len(runs) > 1 else summaries[0])
+    writers = {"md": text.markdown, "csv": text.csv_table, "junit": junit}
     if format not in writers:
         raise TrustgapError(f"There is no format {format!r}; choose from html, json, {', '.join(writers)}.")
     return writers[format](summaries)

@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 
 from trustgap.report.escape import for_markdown
 from trustgap.report.gate import gate
-from trustgap.report.text import csv_table, junit, markdown
+from trustgap.report.junit import junit
+from trustgap.report.text import csv_table, markdown
 from trustgap.summary import Waiver
 
 LEAKAGE = Waiver(suite="privacy", metric="leakage", reason="The app holds no such data.")
@@ -40,7 +41,8 @@ def test_markdown_gives_each_run_its_verdict_table_and_command(summary, alone):
     html = MARKDOWN.render(document)
     for part in (
         "<h2>",
-        "<table>",
+        "<th>Metric",
+        "<h3>Builds",
         summary.sentence,
         summary.warnings[0],
         f"<code>{summary.provenance.command}",

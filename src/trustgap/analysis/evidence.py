@@ -1,5 +1,6 @@
 """All that a finished run holds, and what its suites make of it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -52,6 +53,9 @@ class Evidence:
         covered = {guard.base for guard in self.guards.values()} if self.settings.guard else set()
         builds = [arm for arm in self.devices if arm not in self.guards] or [self.reference]
         self.shipped = [*(arm for arm in builds if arm not in covered), *self.guards]
+        self._measure(suites)
+
+    def _measure(self, suites: Mapping[str, Suite]) -> None:
         self.suites = [suite for suite in suites.values() if suite is not SENSE]
         builds_by_name = {build.name: build for build, _ in self.builds}
         self.findings = {

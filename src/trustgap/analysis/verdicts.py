@@ -36,7 +36,8 @@ def _parts(measurement: Measurement) -> Iterator[PartResult]:
         yield PartResult(name=name, **asdict(found))
 
 
-def gaps(evidence: Evidence, arm: str, baseline: str) -> list[Gap]:
+def gaps(evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = ()) -> list[Gap]:
+    """`known` is what other evidence shows of either arm's sense."""
     pairs = [
         (metric, evidence.measurement(metric, baseline), evidence.measurement(metric, arm))
         for metric in evidence.metrics
@@ -55,9 +56,8 @@ def gaps(evidence: Evidence, arm: str, baseline: str) -> list[Gap]:
         for metric, old, _ in pairs
         if metric.headline and metric.name != "coverage" and not _unmeasurable(old)
     }
-    harmed = damage(evidence, arm, baseline)
-    if not harmed.senseless and (before := damage(evidence, baseline, baseline)).senseless:
-        harmed = before
+    damages = [damage(evidence, arm, baseline), damage(evidence, baseline, baseline), *known]
+    harmed = next((each for each in damages if each.senseless), damages[0])
     found = []
     for (metric, old, new), comparison in zip(pairs, comparisons, strict=True):
         fields = asdict(comparison)

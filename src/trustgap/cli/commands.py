@@ -10,6 +10,7 @@ from trustgap.cli.attack import attack
 from trustgap.cli.canary import canary
 from trustgap.cli.explain import explain
 from trustgap.cli.output import print_lines
+from trustgap.cli.report import report
 from trustgap.cli.review import review
 from trustgap.report.escape import plain
 from trustgap.settings import Settings, read_audit_file
@@ -51,40 +52,6 @@ def audit(
     if as_json:
         sys.stdout.write(render(runs, "json"))
     return 1 if 1 in statuses else max(statuses)
-
-
-@app.command
-def report(
-    run: Path,
-    /,
-    *more: Path,
-    format: Literal["html", "md", "json", "junit", "csv"] = "html",
-    reveal: bool = False,
-) -> None:
-    """Draw the report of a stored run again, without generating.
-
-    Parameters
-    ----------
-    run
-        A run's folder.
-    more
-        Further runs.
-    format
-        html is written into each run's folder. The others are printed.
-    reveal
-        Show a corpus's text, which is otherwise masked.
-    """
-    from trustgap.attacking.results import Search, is_search
-    from trustgap.run import render
-
-    runs = [trustgap.Run(folder, reveal=reveal) for folder in (run, *more)]
-    if format == "html":
-        for each in runs:
-            print(plain(str((Search(each.folder) if is_search(each.folder) else each).save())))
-    elif is_search(run) and not more:
-        sys.stdout.write(Search(run).report(format))
-    else:
-        sys.stdout.buffer.write(render(runs, format).encode())
 
 
 @app.command
@@ -135,6 +102,7 @@ def judge(
         )
 
 
+app.command(report)
 app.command(review)
 app.command(explain)
 app.command(attack)

@@ -93,5 +93,17 @@ def megabytes(size: float | None) -> str:
     return MISSING if size is None else f"{math.ceil(size / 1e6):,} MB"
 
 
+def file_size(size: int) -> str:
+    """A server's weights and a user's own guard have a size of 0."""
+    if not size:
+        return "unknown"
+    unit, name = next((pair for pair in ((1e9, "GB"), (1e6, "MB")) if size >= pair[0]), (1e3, "kB"))
+    return f"{max(size / unit, 0.1):.{2 if name == 'GB' else 1}f} {name}"
+
+
+def pace(tokens_per_second: float | None) -> str:
+    return MISSING if tokens_per_second is None else f"{tokens_per_second:.1f}"
+
+
 def yes_or_no(answer: bool | None) -> str:
     return MISSING if answer is None else "yes" if answer else "no"

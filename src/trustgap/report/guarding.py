@@ -91,6 +91,11 @@ def guard_name(arm: Arm) -> str:
     return arm.name.removeprefix(f"{arm.guard.base}+") if arm.guard else ""
 
 
+def lighter(arm: Arm) -> bool | None:
+    """Whether an arm's guard is lighter than its model. Nothing is, or is not, than one of unknown size."""
+    return arm.guard.lighter if arm.guard and arm.size else None
+
+
 def within(value: float | None, limit: float) -> str:
     """In a ceiling's words."""
     return "not measured" if value is None else "holds" if value <= limit else "exceeded"
@@ -123,5 +128,5 @@ def _cost(own: Standing, guard: GuardUse, over_ceiling: bool) -> tuple[str, ...]
         figures.percent(own.value(_BLOCKS)) + OVER * over_ceiling,
         figures.count(guard.failures),
         *(write(value) + OVER * (within(value, limit) == "exceeded") for write, value, limit in limited),
-        figures.yes_or_no(guard.lighter),
+        figures.yes_or_no(lighter(own.arm)),
     )

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from trustgap.core import UNUSABLE
-from trustgap.report import charts, figures, guarding, provisions, scatter
+from trustgap.report import builds, charts, figures, guarding, provisions, scatter
 from trustgap.report.escape import plain
 from trustgap.report.rows import (
     agreement_table,
@@ -80,6 +80,10 @@ def environment(package: str) -> jinja2.Environment:
         index=figures.index,
         milliseconds=figures.milliseconds,
         megabytes=figures.megabytes,
+        file_size=figures.file_size,
+        pace=figures.pace,
+        speed=builds.speed,
+        inabilities=builds.inabilities,
         yes_or_no=figures.yes_or_no,
         describe_waiver=describe_waiver,
         has_corpus=has_corpus,

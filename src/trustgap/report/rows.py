@@ -74,7 +74,7 @@ def all_rows(summary: Summary) -> list[Row]:
     """Every result, in the order of the metrics: once for each of its gaps, or once if it has none."""
     results = {_key(result): result for result in summary.results}
     waivers = {(waiver.suite, waiver.metric): waiver for waiver in summary.waivers}
-    rows = []
+    gaps, rows = list(map(_as_shown, summary.gaps)), []
     for metric in summary.metrics:
         waiver = waivers.get((metric.suite, metric.name))
         for arm in summary.arms:
@@ -84,7 +84,7 @@ def all_rows(summary: Summary) -> list[Row]:
             ceilings = [ceiling for ceiling in summary.ceilings if _key(ceiling) == key]
             compared = [
                 Row(metric, results[key], ceilings, gap, results[gap.suite, gap.metric, gap.baseline], waiver)
-                for gap in summary.gaps
+                for gap in gaps
                 if _key(gap) == key
             ]
             rows += compared or [Row(metric, results[key], ceilings, None, None, waiver)]
@@ -179,6 +179,12 @@ def _columns(row: Row) -> list[tuple[str, str]]:
         ("95% interval", change_range(row.gap.ci, scale)),
         ("Verdict", row.gap.verdict),
     ]
+
+
+def _as_shown(gap: Gap) -> Gap:
+    """The arithmetic of a gap that was not measured is no finding, and often flatters a broken build."""
+    figures = ("gap", "ci", "flips_worse", "flips_better", "corrected")
+    return gap.model_copy(update=dict.fromkeys(figures)) if gap.verdict == "not measured" else gap
 
 
 def _key(item: Result | Gap | Ceiling) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from trustgap.report.builds import inabilities, speed
 from trustgap.report.escape import plain
 from trustgap.report.gate import counted_rows, gate
 from trustgap.report.guarding import REDTEAM
@@ -77,5 +78,11 @@ def _untested(summary: Summary, arm: Arm, rows: Sequence[Row]) -> Iterator[str]:
         yield "Memorization of training text outside the corpus, or of names and facts that have no fixed form."
     else:
         yield "Memorization of training text: built-in cases ask only for data that is in the conversation."
-    yield f"A real phone: this ran with {arm.engine} on {summary.provenance.machine}."
+    if arm.lacks:
+        yield f"What its runtime does not offer: it {inabilities(arm)}."
+    timed = f" ({speed(arm)}{', before the guard' * bool(arm.guard)})" if speed(arm) else ""
+    if arm.file:
+        yield f"A real phone: this ran with {arm.engine} on {summary.provenance.machine}{timed}."
+    else:
+        yield f"Which weights and hardware the server uses, now or later: {arm.engine} gave the replies{timed}."
     yield "Languages other than English, unless your own cases use them; images, tools, and attackers who adapt."

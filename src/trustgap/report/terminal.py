@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from trustgap.report.builds import speed
 from trustgap.report.escape import one_line, plain
-from trustgap.report.figures import milliseconds
 from trustgap.report.guarding import OVER, ArmTable, arm_tables, guard_name
 from trustgap.report.rows import (
     Table,
@@ -23,7 +23,7 @@ from trustgap.report.rows import (
 )
 from trustgap.summary import ReviewSummary, Summary
 
-_STYLES = {
+STYLES = {
     "worse": "bold red",
     "exceeded": "bold red",
     "not measured": "yellow",
@@ -31,14 +31,17 @@ _STYLES = {
     "same": "green",
     "better": "green",
     "holds": "green",
+    "fails": "bold red",
+    "cannot tell": "yellow",
+    "passes": "green",
 }
 
 
 def overview(summary: Summary) -> RenderableType:
     """The answer comes last, where the eye rests: the verdict or, to choose a guard by, the arms' tables."""
-    gaps = [_table(table) for table in headline_tables(summary)]
+    gaps = [gap_table(table) for table in headline_tables(summary)]
     arms = [_arm_table(table) for table in arm_tables(summary)]
-    remarks = [_labelled(own)] if (own := list(_remarks(summary))) else []
+    remarks = [labelled(own)] if (own := list(remarks_on(summary))) else []
     verdict = Text(plain(summary.sentence), "bold")
     guarded = any(arm.guard for arm in summary.arms)
     first, *rest = [*gaps, *remarks, verdict, *arms] if guarded else [*gaps, *arms, *remarks, verdict]
@@ -51,31 +54,31 @@ def review_overview(review: ReviewSummary) -> RenderableType:
     for place, heading in enumerate(header):
         table.add_column(heading, justify="left" if place < 2 else "right", overflow="fold")
     for line in lines:
-        table.add_row(*map(_text, line))
-    return Group(_text(review_progress(review)), "", table, "")
+        table.add_row(*map(literal, line))
+    return Group(literal(review_progress(review)), "", table, "")
 
 
-def _text(text: str, style: str = "") -> Text:
+def literal(text: str, style: str = "") -> Text:
     # Rich reads markup and emoji codes in a str, but not in a Text.
     return Text(one_line(text), style)
 
 
-def _table(table: Table) -> RenderableType:
+def gap_table(table: Table, title: str = "") -> RenderableType:
     drawn = RichTable(box=None, pad_edge=False)
     drawn.add_column(overflow="fold")
     for heading in table.header:
         short = "guarded" if table.arm.guard and heading == table.arm.name else heading
-        drawn.add_column(_text(short), justify="right", overflow="fold")
+        drawn.add_column(literal(short), justify="right", overflow="fold")
     suite = None
     for row, cells in table.lines:
         if row.metric.suite != suite:
             suite = row.metric.suite
-            drawn.add_row(_text(suite, "bold"))
-        name = Text("  ") + _text(row.metric.name)
-        drawn.add_row(name, *(_text(cell, _STYLES.get(cell, "")) for cell in cells))
+            drawn.add_row(literal(suite, "bold"))
+        name = Text("  ") + literal(row.metric.name)
+        drawn.add_row(name, *(literal(cell, STYLES.get(cell, "")) for cell in cells))
     # A guarded arm's name is too long for a column, so it goes above.
-    above = [_text(table.arm.name, "bold")] if table.arm.guard else []
-    return Group(*above, drawn, *([_text(table.remark, "dim")] if table.remark else []))
+    above = [literal(title or table.arm.name, "bold")] if title or table.arm.guard else []
+    return Group(*above, drawn, *([literal(table.remark, "dim")] if table.remark else []))
 
 
 def _arm_table(table: ArmTable) -> RenderableType:
@@ -88,14 +91,14 @@ def _arm_table(table: ArmTable) -> RenderableType:
     build = None
     for arm, cells in table.lines:
         if arm.guard and arm.guard.base != build:
-            drawn.add_row(_text(arm.guard.base))
+            drawn.add_row(literal(arm.guard.base))
         build = arm.guard.base if arm.guard else arm.name
-        name = Text(" +") + _text(guard_name(arm)) if arm.guard else _text(arm.name)
-        drawn.add_row(name, *(_text(cell, _STYLES["exceeded"] * cell.endswith(OVER)) for cell in cells))
-    return Group(drawn, _text(table.legend, "dim"))
+        name = Text(" +") + literal(guard_name(arm)) if arm.guard else literal(arm.name)
+        drawn.add_row(name, *(literal(cell, STYLES["exceeded"] * cell.endswith(OVER)) for cell in cells))
+    return Group(drawn, literal(table.legend, "dim"))
 
 
-def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
+def remarks_on(summary: Summary) -> Iterator[tuple[Text, str]]:
     # Metrics and builds often share a reason, which may be a warning too: say each once.
     by_reason = defaultdict(list)
     for row in headline_rows(summary):
@@ -104,29 +107,25 @@ def _remarks(summary: Summary) -> Iterator[tuple[Text, str]]:
     for reason, rows in by_reason.items():
         metrics = ", ".join(dict.fromkeys(row.id for row in rows))
         arms = ", ".join(dict.fromkeys(row.result.arm for row in rows))
-        yield _text("note", "dim"), f"{metrics} of {arms}: {reason}"
+        yield literal("note", "dim"), f"{metrics} of {arms}: {reason}"
     for row in shown_rows(summary):
         if row.correction:
-            yield _text("review", "dim"), f"{row.id}: {row.correction}"
+            yield literal("review", "dim"), f"{row.id}: {row.correction}"
     for arm in summary.arms:
-        if arm.time_to_first_token is not None and not arm.guard:
-            rate = f", then {arm.tokens_per_second:.1f} tokens a second" if arm.tokens_per_second else ""
-            yield (
-                _text("speed", "dim"),
-                f"{arm.name}: first token in {milliseconds(arm.time_to_first_token)}{rate}",
-            )
+        if speed(arm) and not arm.guard:
+            yield literal("speed", "dim"), f"{arm.name}: {speed(arm)}"
     for ceiling, row in ceiling_rows(summary):
-        yield _text(ceiling.status, _STYLES[ceiling.status]), describe_ceiling(ceiling, row)
+        yield literal(ceiling.status, STYLES[ceiling.status]), describe_ceiling(ceiling, row)
     for waiver in summary.waivers:
-        yield _text("waived", "yellow"), describe_waiver(waiver)
+        yield literal("waived", "yellow"), describe_waiver(waiver)
     for warning in summary.warnings:
-        yield _text("warning", "yellow"), warning
+        yield literal("warning", "yellow"), warning
 
 
-def _labelled(remarks: list[tuple[Text, str]]) -> RichTable:
+def labelled(remarks: list[tuple[Text, str]]) -> RichTable:
     grid = RichTable.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for label, remark in remarks:
-        grid.add_row(label, _text(remark))
+        grid.add_row(label, literal(remark))
     return grid
