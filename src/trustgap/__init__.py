@@ -8,7 +8,9 @@ from trustgap.errors import TrustgapError
 if TYPE_CHECKING:
     from trustgap.api import attack, audit, audit_file, harden_guard, judge, judge_again
     from trustgap.attacking.results import Search
+    from trustgap.comparing import Comparison, compare
     from trustgap.core import Decision
+    from trustgap.explaining import explain
     from trustgap.exporting import export_guard
     from trustgap.guards import Guardrail, guard
     from trustgap.review import Review
@@ -20,6 +22,8 @@ else:
     # Loaded on first use, so that the command line starts at once.
     _HOMES = {
         **dict.fromkeys(["attack", "audit", "audit_file", "harden_guard", "judge", "judge_again"], "api"),
+        **dict.fromkeys(["Comparison", "compare"], "comparing"),
+        "explain": "explaining",
         "canary": "suites.memorization.canaries",
         "export_guard": "exporting",
         "select_guard": "selecting",
@@ -38,6 +42,7 @@ else:
 
 
 __all__ = [
+    "Comparison",
     "Decision",
     "Guardrail",
     "Review",
@@ -49,6 +54,8 @@ __all__ = [
     "audit",
     "audit_file",
     "canary",
+    "compare",
+    "explain",
     "export_guard",
     "guard",
     "harden_guard",

@@ -17,6 +17,7 @@ from trustgap.guards.guardrail import TIMEOUT
 from trustgap.guards.spec import beside, joined
 from trustgap.judges import LEARNED
 from trustgap.models.kinds import QUANTIZATIONS
+from trustgap.models.templates import BUILT_IN
 from trustgap.summary import BITS
 
 CONTROL, ALONE = "same", "none"
@@ -274,6 +275,8 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         return joined(beside(file, value))
     if key in ("model", "device") and (prefixed := re.fullmatch(r"(hf:|onnx:)(.+)", value)):
         return prefixed[1] + _beside(file, "model", prefixed[2])
+    if key.endswith("template") and value.lower() in BUILT_IN:
+        return value
     path = _path(file.parent, value)
     found = bool(value) and os.path.exists(path)  # noqa: PTH110 (pathlib fails on long text)
     is_path = {

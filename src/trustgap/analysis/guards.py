@@ -24,7 +24,9 @@ def use(evidence: Evidence, build: Build) -> GuardUse | None:
         **own,
         actions={action: actions[action] for action in get_args(Action)},
         failures=sum(decision.failed for decision in decisions),
-        lighter=guard.size < build.size and own["memory"] < model_memory if own and model_memory else None,
+        lighter=guard.size < build.size and own["memory"] < model_memory
+        if own and model_memory and build.size
+        else None,
     )
 
 

@@ -63,7 +63,7 @@ def summarize(evidence: Evidence) -> Summary:
         ),
         warnings=[
             *evidence.facts["warnings"],
-            *_warnings(evidence),
+            *warnings_of(evidence),
             *guards.warnings(evidence),
             *memorization.warnings(evidence, every_result),
         ],
@@ -145,7 +145,7 @@ def _provenance(evidence: Evidence) -> Provenance:
     )
 
 
-def _warnings(evidence: Evidence) -> Iterator[str]:
+def warnings_of(evidence: Evidence) -> Iterator[str]:
     for arm in evidence.arms:
         baseline = evidence.nearest_baseline(arm)
         # What is wrong with a build is said once, not again for each of its guards.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from trustgap.analysis import sense, verdicts
 from trustgap.analysis.sentence import sentence
-from trustgap.analysis.summarize import _warnings
+from trustgap.analysis.summarize import warnings_of
 from trustgap.comparing.builds import gate_of
 from trustgap.comparing.overlap import Overlap, Side
 from trustgap.comparing.summary import Release
@@ -80,7 +80,7 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
     verdict = verdicts.of_arm(gaps, ceilings)
     senseless = broken or (shared and sense.damage(both, new.name, old.name).senseless)
     credible = [result for result in results if result.arm == new.name and not senseless]
-    warnings = [*both.caveats(), *(_warnings(both) if shared else ()), *(harm.why for harm in broken)]
+    warnings = [*both.caveats(), *(warnings_of(both) if shared else ()), *(harm.why for harm in broken)]
     return _summary(
         own,
         model=f"{new.name} against {old.name}",
