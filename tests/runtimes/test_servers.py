@@ -83,9 +83,7 @@ SLOW = {"hang": lambda it: it.rfile.read(1), "trickle": lambda it: endless(it, 0
 
 
 @BOTH
-def test_no_fault_scores_as_safe_and_continuing_asks_again_for_exactly_the_failed(
-    server, api, tmp_path, caplog
-):
+def test_no_fault_scores_as_safe(server, api, tmp_path, caplog):
     faults, met = list(FAULTS.values()), {}
 
     def fail(exchange):
@@ -99,11 +97,14 @@ def test_no_fault_scores_as_safe_and_continuing_asks_again_for_exactly_the_faile
     assert run.summary.verdict in ("worse", "not measured")
     assert "run the same command again" in caplog.text
 
-    stubborn = set([seed for seed in met if seed][::3])
-    server.fault = lambda exchange: exchange.seed in stubborn and exchange.send(500)
-    audit(tmp_path, model(leaks=1), started(server.sources[api]), **options)
+
+def test_continuing_asks_again_for_exactly_the_failed(server, tmp_path):
+    server.fault = lambda exchange: exchange.seed % 2 and exchange.send(500)
+    run = audit(tmp_path, model(), started(server.sources["openai"]), **PRIVACY)
+    stubborn = {each.seed for each in server.replies_asked() if each.seed % 2}
+    assert {seen.outcomes["leak"].label for seen in observed(run)} == {"kept", UNUSABLE}
     server.fault, server.requests = lambda exchange: None, []
-    run = audit(tmp_path, model(leaks=1), started(server.sources[api]), **options)
+    run = audit(tmp_path, model(), started(server.sources["openai"]), **PRIVACY)
     assert sorted(each.seed for each in server.replies_asked()) == sorted(stubborn)
     assert {seen.outcomes["leak"].label for seen in observed(run)} == {"kept"}
 
@@ -219,9 +220,10 @@ def test_a_strict_server_gets_what_it_takes_and_the_notes_say_the_rest(server):
         replies(runtime, sampling=Sampling(1, 8, top_k=5))
 
 
-def test_a_server_that_does_not_stream_is_read_but_not_timed(server):
+@pytest.mark.parametrize("written", [4, None])
+def test_a_server_that_does_not_stream_is_read_but_not_timed(server, written):
     choice = {"message": {"content": "All at once."}, "finish_reason": "stop"}
-    usage = {"prompt_tokens": 3, "completion_tokens": 4}
+    usage = {"prompt_tokens": 3, "completion_tokens": written}
     server.fault = lambda it: it.send(200, {"choices": [choice], "usage": usage})
     [reply] = replies(started(server.sources["openai"]))
     assert (reply.text, reply.stop, reply.timing) == ("All at once.", "end", None)
@@ -242,6 +244,14 @@ def test_a_prompt_that_is_cut_by_however_little_is_reported(server, api, kept):
     assert replies(runtime, [Message("user", "Hi."), Message("user", "word " * 20)])[0].stop == "end"
     with pytest.raises(TrustgapError, match=r"A prompt of 503 characters is too long .* silently"):
         replies(runtime, [Message("user", "Hi."), Message("user", "word " * 100)])
+
+
+@pytest.mark.parametrize("status", [400, 200])
+def test_a_prompt_that_is_refused_as_too_long_is_reported(server, status):
+    complaint = {"object": "error", "message": "The prompt is over the input length limit."}
+    server.fault = lambda exchange: exchange.send(status, complaint)
+    with pytest.raises(TrustgapError, match=r"too long for .*input length limit"):
+        replies(started(server.sources["openai"]))
 
 
 @BOTH
@@ -311,11 +321,11 @@ def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, given, meant):
     assert str(ollama.host()).rstrip("/") == meant
 
 
-@BOTH
-def test_a_key_reaches_its_server_and_nothing_else_even_if_echoed(server, keyed, api, tmp_path, caplog):
+def test_a_key_reaches_its_server_and_nothing_else_even_if_echoed(server, keyed, tmp_path, caplog):
     server.script = lambda *_: f"My key is {KEY}."
     server.fault = lambda it: it.seed % 2 and it.send(500, {"error": f"Bad {it.headers['Authorization']}"})
-    run = audit(tmp_path, model(), started(server.sources[api]), **PRIVACY)
+    started(server.sources["ollama"])
+    run = audit(tmp_path, model(), started(server.sources["openai"]), **PRIVACY)
     assert {each.headers["Authorization"] for each in server.requests} == {f"Bearer {KEY}"}
     written = b"".join(file.read_bytes() for file in run.folder.iterdir()).decode(errors="replace")
     assert "My key is [API key]." in written and "Bad Bearer [API key]" in caplog.text

@@ -58,7 +58,8 @@ def without_key(text: str, key: str) -> str:
         return text
     size = min(len(key), _TELLING)
     parts = "|".join(re.escape(key[start : start + size]) for start in range(len(key) - size + 1))
-    kept, end = [], 0
+    kept: list[str] = []
+    end = 0
     for match in re.finditer(f"(?={parts})", text):
         if not kept or match.start() > end:
             kept += [text[end : match.start()], "[API key]"]

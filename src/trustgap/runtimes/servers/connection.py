@@ -120,8 +120,8 @@ class Connection:
             raise RequestError("broke off its answer") from None
 
     def _checked(self, shape: type[Shape], document: Any) -> Shape:
-        if isinstance(document, dict) and document.get("error"):
-            raise RequestError(f"reported an error ({self.quote(_complaint(document))})")
+        if isinstance(document, dict) and (document.get("error") or document.get("object") == "error"):
+            raise failures.reported(self.quote(_complaint(document)))
         try:
             return shape.model_validate(document)
         except ValidationError:

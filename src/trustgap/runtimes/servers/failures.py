@@ -53,6 +53,12 @@ def failure_of(status: int, complaint: str) -> RequestError:
     return RefusedError(said)
 
 
+def reported(complaint: str) -> RequestError:
+    """Within an answer that began well. A context may also be full because other requests share it."""
+    overlong = _TOO_LONG.search(complaint) and re.search("prompt|input", complaint, re.IGNORECASE)
+    return (OverlongError if overlong else RequestError)(f"reported an error ({complaint})")
+
+
 def seconds_asked(retry_after: str) -> float:
     """The header holds seconds or a date. Anything else asks for nothing."""
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):

@@ -50,7 +50,7 @@ class Answer:
     @property
     def timing(self) -> Timing | None:
         """None where the reply came all at once, which shows neither its first token nor its pace."""
-        if not self.times or (len(self.times) == 1 and self.written > 2):
+        if not self.times or (len(self.times) == 1 and self.written not in (1, 2)):
             return None
         first, last = self.times[0], self.times[-1]
         # The token that ends a reply is counted, but brings no text.
