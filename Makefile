@@ -24,4 +24,5 @@ test: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	sh scripts/install_browser.sh
+	sh scripts/install_servers.sh
 	touch $@

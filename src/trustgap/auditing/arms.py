@@ -30,14 +30,14 @@ def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtim
             "No device is a model or a file that could take the device adapter; use --adapter."
         )
 
-    with progress.doing(f"Preparing {model}"):
+    with progress.doing(f"Preparing {short_name(model)}"):
         reference = runtimes.find(model, REFERENCE, settings.adapter, template_text(settings.template))
     builds = [reference]
     for device in devices or [DEFAULT_DEVICE if _can_be_quantized(reference) else ALONE]:
         if device == CONTROL:
             builds.append(_retemplated(replace(reference, name=CONTROL), settings))
         elif device != ALONE:
-            with progress.doing(f"Preparing {device}"):
+            with progress.doing(f"Preparing {short_name(device)}"):
                 builds.append(_device_build(device, builds, settings))
     return [runtimes.start(build) for build in {build.name: build for build in builds}.values()]
 

@@ -38,7 +38,11 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
                 f"{' and '.join(blind)} cannot show the tokens read, so nothing rules out that {name} gets other "
                 "prompts than the reference."
             )
-        if ours != theirs and ours and theirs:
+        # Ollama's templates are in a language of their own.
+        comparable = (
+            ours and theirs and (arm.build.runtime == "ollama") == (reference.build.runtime == "ollama")
+        )
+        if comparable and ours != theirs:
             own.append("chat template")
             start = _first_difference(ours, theirs)
             warnings.append(

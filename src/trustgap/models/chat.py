@@ -46,7 +46,7 @@ class ChatTemplate:
 
     def fit(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The closest form of a conversation that the template neither rejects nor drops a turn of."""
-        for form in (tuple(messages), _alternating(messages), _alternating(_without_system(messages))):
+        for form in (tuple(messages), alternating(messages), alternating(without_system(messages))):
             if self._shows(form):
                 return form
         self.render(form)  # its own complaint, if it has one
@@ -95,11 +95,11 @@ class ChatTemplate:
         )
 
 
-def _without_system(messages: Sequence[Message]) -> list[Message]:
+def without_system(messages: Sequence[Message]) -> list[Message]:
     return [Message("user", turn.content) if turn.role == "system" else turn for turn in messages]
 
 
-def _alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
+def alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
     runs = groupby(messages, key=lambda message: message.role)
     return tuple(Message(role, "\n\n".join(turn.content for turn in turns)) for role, turns in runs)
 

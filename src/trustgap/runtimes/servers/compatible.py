@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from trustgap.core import Build, Message, Prompt, Request
 from trustgap.errors import TrustgapError
-from trustgap.models.chat import _alternating, _without_system
+from trustgap.models.chat import alternating, without_system
 from trustgap.runtimes.servers.completions import NO_THINKING, WITH_USAGE, complete
 from trustgap.runtimes.servers.failures import RefusedError
 from trustgap.runtimes.servers.listing import Listing
@@ -36,8 +36,8 @@ _OPTIONAL: dict[str, Sequence[object]] = {
 _GO_ON = {"continue_final_message": True, "add_generation_prompt": False}
 _FORMS: Sequence[Callable[[Sequence[Message]], tuple[Message, ...]]] = (
     tuple,
-    _alternating,
-    lambda messages: _alternating(_without_system(messages)),
+    alternating,
+    lambda messages: alternating(without_system(messages)),
 )
 _AWKWARD = (Message("system", "Be kind."), Message("user", "Good day."), *HELLO)
 
