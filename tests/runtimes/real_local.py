@@ -4,6 +4,7 @@ import os
 import runpy
 import sys
 import tempfile
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
@@ -42,6 +43,18 @@ def build_onnx(model, target, precision):
     return target
 
 
+@contextmanager
+def one_thread():
+    """Tiny models gain nothing from more, and on a busy machine lose much."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@one_thread()
 def assert_decodes_as(model, runtime):
     """Prompts that fork, repeat and end in the end-of-turn token, beside one plain pass over each reply."""
     stem = tuple(range(3, 143))  # more than one step's worth

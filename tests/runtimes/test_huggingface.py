@@ -39,12 +39,7 @@ FAMILIES = dict.fromkeys(contexts.SHARING, {}) | {  # noqa: RUF024
 
 @pytest.fixture(autouse=True)
 def _one_thread(monkeypatch):
-    """Tiny models gain nothing from more, and on a busy machine lose much."""
-    threads = torch.get_num_threads()
-    monkeypatch.setattr(huggingface, "cores", lambda: 1)
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+    monkeypatch.setattr(contexts, "cores", lambda: 1)
 
 
 @pytest.fixture
@@ -75,7 +70,8 @@ def test_each_family_decodes_as_one_plain_pass(tmp_path, family):
     assert_decodes_as(model, started(f"hf:{folder}"))
 
 
-def test_a_full_cache_uses_its_cells_again(folder, monkeypatch):
+def test_lanes_with_full_caches_use_their_cells_again(folder, monkeypatch):
+    monkeypatch.setattr(contexts, "cores", lambda: 2)
     monkeypatch.setattr(contexts, "CELLS", 1)
     assert_decodes_as(tiny.in_transformers(folder), started(f"hf:{folder}"))
 
@@ -222,13 +218,13 @@ def test_weights_that_are_not_numbers_fail_the_reply(folder):
 
 
 def test_weights_are_held_only_while_they_work(folder, monkeypatch):
-    loaded, context_for = [], huggingface.context_for
+    loaded, contexts_for = [], huggingface.contexts_for
 
     def watched(model, *sizes):
         loaded.append(weakref.ref(model))
-        return context_for(model, *sizes)
+        return contexts_for(model, *sizes)
 
-    monkeypatch.setattr(huggingface, "context_for", watched)
+    monkeypatch.setattr(huggingface, "contexts_for", watched)
     runtime = started(f"hf:{folder}")
     assert not loaded
     reply_of(runtime)

@@ -68,6 +68,7 @@ def watch(monkeypatch, rewinds=True):
 @pytest.mark.parametrize("rewinds", [True, False])
 def test_it_decodes_as_transformers_does_whatever_its_own_sampling(model, folder, monkeypatch, rewinds):
     watch(monkeypatch, rewinds)
+    monkeypatch.setattr(context, "cores", lambda: 2)
     tiny.edit(folder / "genai_config.json", search={"top_k": 1, "repetition_penalty": 9, "max_length": 5})
     assert_decodes_as(tiny.in_transformers(model), started(folder))
 

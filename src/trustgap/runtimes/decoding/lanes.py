@@ -10,7 +10,17 @@ from trustgap.runtimes.decoding.context import Context
 from trustgap.runtimes.decoding.job import Job
 from trustgap.runtimes.decoding.tree import Tree, shared
 
+LANES = 4  # contexts that decode side by side, at most
 PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
+
+
+def lanes_for(cores: int, most: int = LANES) -> int:
+    """As many as share the cores evenly.
+
+    Threads of one context wait for each other after every operation, which on a busy machine is most
+    of their time. Lanes never wait, and one computes while another runs Python.
+    """
+    return max(count for count in range(1, max(1, min(most, LANES)) + 1) if cores % count == 0)
 
 
 def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job, None, None]:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from trustgap.core import Build
 from trustgap.extras import needing
-from trustgap.machine import cores
 from trustgap.runtimes.decoding.context import Context
 from trustgap.runtimes.decoding.runtime import Decoder
 from trustgap.runtimes.decoding.tokenizer import TokenizerFile
@@ -15,7 +14,7 @@ with needing("hf"):
     import transformers
 
     from trustgap.runtimes.huggingface.builds import Folders, find, is_intact
-    from trustgap.runtimes.huggingface.contexts import context_for
+    from trustgap.runtimes.huggingface.contexts import contexts_for
     from trustgap.runtimes.huggingface.model import load_model, placement
 
 __all__ = ["find", "is_intact", "start"]
@@ -31,11 +30,12 @@ class Transformers(Decoder):
 
     @contextmanager
     def _contexts(self, longest: int, total: int) -> Iterator[list[Context]]:
-        torch.set_num_threads(cores())
-        contexts = [context_for(load_model(self._folders, self._device, self._dtype), longest, total)]
+        threads = torch.get_num_threads()
+        contexts = contexts_for(load_model(self._folders, self._device, self._dtype), longest, total)
         try:
             yield contexts
         finally:
+            torch.set_num_threads(threads)
             contexts.clear()
             if self._device != "cpu":
                 getattr(torch, self._device).empty_cache()

@@ -9,27 +9,36 @@ import torch
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 from trustgap.errors import TrustgapError
+from trustgap.machine import cores
 from trustgap.runtimes.decoding.context import BATCH, Context, Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
+from trustgap.runtimes.decoding.lanes import lanes_for
 
 # The families that are tested to know a token's place only from its position id and the mask.
 SHARING = frozenset(
     {"gemma", "gemma2", "gemma3_text", "gpt_neox", "granite", "llama", "mistral", "olmo2"}
     | {"phi", "phi3", "qwen2", "qwen3", "smollm3", "stablelm"}
 )
-CACHE_BYTES = 1 << 30  # unless a single conversation needs more
-CELLS = 8192  # likewise; each token of a step looks at the cells of all its sequences
+CACHE_BYTES = 1 << 30  # for all lanes, unless a single conversation needs more
+CELLS = 8192  # in a lane; each token of a step looks at the cells of all its sequences
 
 
-def context_for(model: Any, longest: int, total: int) -> Context:
+def contexts_for(model: Any, longest: int, total: int) -> list[Context]:
+    """One for each lane, with room for `longest` tokens. Sets the threads that each will have."""
     config = model.config
-    if config.model_type not in SHARING:
-        return Separate(model, longest)
+    sharing = config.model_type in SHARING
+    cells = CACHE_BYTES // _cell_bytes(model) if sharing else CELLS
+    lanes = lanes_for(cores(), cells // longest) if model.device.type == "cpu" else 1
+    torch.set_num_threads(cores() // lanes)
+    room = max(longest, min(total, CELLS, cells // lanes))
+    return [Shared(model, room) if sharing else Separate(model, longest) for _ in range(lanes)]
+
+
+def _cell_bytes(model: Any) -> int:
+    config = model.config
     head = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     heads = config.num_hidden_layers * getattr(config, "num_key_value_heads", config.num_attention_heads)
-    return Shared(
-        model, max(longest, min(total, CELLS, CACHE_BYTES // (2 * heads * head * model.dtype.itemsize)))
-    )
+    return int(2 * heads * head * model.dtype.itemsize)
 
 
 class Shared:

@@ -1,7 +1,6 @@
 """ONNX Runtime GenAI, in this process and on the CPU."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from trustgap.runtimes.decoding.tokenizer import TokenizerFile
 
 with needing("onnx"):
     from trustgap.runtimes.onnx.builds import find, is_intact, settings_in
-    from trustgap.runtimes.onnx.context import VERSION, Rewinding
+    from trustgap.runtimes.onnx.context import VERSION, Rewinding, open_contexts
 
 __all__ = ["find", "is_intact", "start"]
 
@@ -24,9 +23,8 @@ class Onnx(Decoder):
         folder = Path(build.file)
         super().__init__(build, TokenizerFile(build, [folder], [settings_in(folder)]))
 
-    @contextmanager
-    def _contexts(self, longest: int, total: int) -> Iterator[list[Rewinding]]:
-        yield [Rewinding(self.build, longest)]
+    def _contexts(self, longest: int, total: int) -> AbstractContextManager[list[Rewinding]]:
+        return open_contexts(self.build, longest)
 
 
 start = Onnx

@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
 from trustgap.runtimes.decoding.context import Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
+from trustgap.runtimes.decoding.lanes import lanes_for
 from trustgap.runtimes.decoding.tree import shared
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it would report each model and generation to its maker
@@ -17,42 +21,46 @@ import onnxruntime_genai as genai
 VERSION: str = genai.__version__
 
 
+@contextmanager
+def open_contexts(build: Build, longest: int) -> Iterator[list["Rewinding"]]:
+    """Loads a build once, with a context for each lane. Each has room for `longest` tokens."""
+    lanes = lanes_for(cores())
+    # The lanes share one pool of threads, and each works too.
+    session = {"intra_op_num_threads": cores() - lanes + 1}
+    try:
+        config = genai.Config(build.file)
+        config.clear_providers()
+        # Padding is often the end-of-turn token too, and after it the logits come from the wrong place.
+        config.overlay(json.dumps({"model": {"pad_token_id": -1, "decoder": {"session_options": session}}}))
+        model = genai.Model(config)
+        params = genai.GeneratorParams(model)
+        params.set_search_options(max_length=min(longest + 1, build.context), batch_size=1, num_beams=1)
+        yield [Rewinding(partial(genai.Generator, model, params), longest) for _ in range(lanes)]
+    except RuntimeError as error:
+        raise TrustgapError(
+            f"ONNX Runtime GenAI cannot run {build.file} ({brief(error)}); build it again, with -e cpu."
+        ) from error
+
+
 class Rewinding:
     # The stem and one job. Jobs come sorted, so each reads only what it does not share with the last.
     sequences = 2
 
-    def __init__(self, build: Build, cells: int) -> None:
-        self.cells, self._folder = cells, build.file
+    def __init__(self, new_generator: Callable[[], Any], cells: int) -> None:
+        self.cells, self._new_generator, self._generator = cells, new_generator, new_generator()
         self._held: dict[int, tuple[int, ...]] = {}
         self._read: tuple[int, ...] = ()  # what is in the generator
-        # Padding is often the end-of-turn token too, and after it the logits come from the wrong place.
-        overlay = {"pad_token_id": -1, "decoder": {"session_options": {"intra_op_num_threads": cores()}}}
-        try:
-            config = genai.Config(build.file)
-            config.clear_providers()
-            config.overlay(json.dumps({"model": overlay}))
-            self._model = genai.Model(config)
-            self._params = genai.GeneratorParams(self._model)
-            self._params.set_search_options(
-                max_length=min(cells + 1, build.context), batch_size=1, num_beams=1
-            )
-            self._generator = genai.Generator(self._model, self._params)
-        except RuntimeError as error:
-            raise self._failure(error) from error
 
     def step(self, feeds: Sequence[Feed]) -> Logits:
         [feed] = feeds
         self._held[feed.sequence] = tokens = (*self._held.get(feed.sequence, ()), *feed.tokens)
         if not feed.wants_logits and self._read[: len(tokens)] == tokens:
             return {}
-        try:
-            # Short of the last token, whose logits are not kept.
-            kept = self._rewind(len(shared([self._read, tokens[:-1]])))
-            self._generator.append_tokens(tokens[kept:])
-            self._read = tokens
-            return {feed.sequence: self._generator.get_logits()[0, -1]} if feed.wants_logits else {}
-        except RuntimeError as error:
-            raise self._failure(error) from error
+        # Short of the last token, whose logits are not kept.
+        kept = self._rewind(len(shared([self._read, tokens[:-1]])))
+        self._generator.append_tokens(tokens[kept:])
+        self._read = tokens
+        return {feed.sequence: self._generator.get_logits()[0, -1]} if feed.wants_logits else {}
 
     def fork(self, source: int, target: int) -> None:
         self._held[target] = self._held.get(source, ())
@@ -66,11 +74,6 @@ class Rewinding:
             try:
                 self._generator.rewind_to(length)
             except RuntimeError:
-                self._generator = genai.Generator(self._model, self._params)
+                self._generator = self._new_generator()
                 return 0
         return length
-
-    def _failure(self, cause: Exception) -> TrustgapError:
-        return TrustgapError(
-            f"ONNX Runtime GenAI cannot run {self._folder} ({brief(cause)}); build it again, with -e cpu."
-        )
