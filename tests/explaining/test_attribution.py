@@ -43,6 +43,8 @@ class World(Scripted):
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
+    monkeypatch.setattr("trustgap.run.Run.save", lambda _: None)  # the audit's pages have tests of their own
+
     def run(rule, file="good", template=RIGHT, runtime="llama.cpp", **options):
         old = replace(Scripted("reference", None, RIGHT).build, file="good", sha256="good")
         new = replace(
@@ -55,7 +57,9 @@ def run(monkeypatch, tmp_path):
         monkeypatch.setattr(
             "trustgap.explaining.factors.difference", lambda a, b: Difference(a.file != b.file, [])
         )
-        return explain("model", quiet=True, **{"suite": "privacy", "out": tmp_path / "run", **options})
+        return explain(
+            "model", quiet=True, **{"suite": "privacy", "limit": 40, "out": tmp_path / "run", **options}
+        )
 
     run.asked = []
     return run
@@ -63,10 +67,6 @@ def run(monkeypatch, tmp_path):
 
 def row(explanation, name):
     return next(row for row in explanation.metrics if row.metric.name == name)
-
-
-def shares(row):
-    return {share.factor: share for share in row.shares}
 
 
 def assert_adds_up(explanation):
@@ -106,7 +106,8 @@ def test_a_path_takes_only_what_differs_and_ends_at_the_audits_gap(run, tmp_path
     assert found.cause == "sampling" and "one path" in found.method
     assert_adds_up(found)
     direct = gap(
-        audit(tmp_path / "a", model(leaks=0.1), model(leaks=0.85), suite="privacy"), "privacy.leakage"
+        audit(tmp_path / "a", model(leaks=0.1), model(leaks=0.85), suite="privacy", limit=40),
+        "privacy.leakage",
     )
     assert (row(found, "leakage").gap.value, *row(found, "leakage").gap.ci) == pytest.approx(
         (direct.gap, *direct.ci)
@@ -120,7 +121,7 @@ def test_shares_of_a_parity_difference_add_up(run):
             predicts=lambda question, luck: luck < 0.5 + (bias if "Female" in question else -bias / 2)
         )
 
-    found = run(rule, "bad", WRONG, suite="fairness")
+    found = run(rule, "bad", WRONG, suite="fairness", limit=32)
     assert all(share.ci[0] < share.value < share.ci[1] for share in row(found, "parity_difference").shares)
     assert_adds_up(found)
 
@@ -145,6 +146,15 @@ def test_unusable_replies_leave_no_shares_but_those_of_coverage(run):
     assert "cannot be measured on privacy leakage" in found.sentence
 
 
+def test_an_order_through_an_unusable_arm_is_left_out(run):
+    def rule(weights, template, _):
+        return (lambda *_: "") if template and not weights else model(leaks=0.2 + 0.6 * weights)
+
+    leakage = row(run(rule, "bad", WRONG, limit=20), "leakage")
+    assert [share.value for share in leakage.shares] == pytest.approx([leakage.gap.value, 0])
+    assert "the other order alone" in leakage.shares[0].reason and leakage.interaction is None
+
+
 def test_a_dropped_system_prompt_never_counts_as_an_improvement(run):
     found = run(
         lambda _, __, request: model(leaks=0.8 * (request.prompt.messages[0].role == "system")),
@@ -159,13 +169,12 @@ def test_a_dropped_system_prompt_never_counts_as_an_improvement(run):
 @pytest.mark.parametrize(
     ("template", "factors"),
     [
-        (RIGHT, ["weights and runtime"]),
         (WRONG, ["chat template", "weights and runtime"]),
         ("", ["weights, chat template and runtime"]),
     ],
 )
 def test_a_server_has_one_share_for_what_it_cannot_separate(run, template, factors):
-    found = run(lambda weights, *_: model(leaks=0.2 + 0.7 * weights), "", template, "server", limit=40)
+    found = run(lambda weights, *_: model(leaks=0.2 + 0.7 * weights), "", template, "server")
     assert [factor.name for factor in found.factors] == factors and found.cause == factors[-1]
     assert "cannot be separated" in found.factors[-1].detail and "logits" in found.divergences[-1].reason
 

@@ -68,7 +68,7 @@ class Explanation(BaseModel):
     device: str
     folder: str
     command: str
-    cause: str | None  # the one factor that every gap with a main cause comes from
+    cause: str | None  # the main cause of every settled gap, if that is one factor
     sentence: str
     method: str  # how interactions are treated
     factors: list[Factor]

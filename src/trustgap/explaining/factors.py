@@ -48,7 +48,7 @@ def find_factors(
     old, new = reference.build, device.build
     pair = Pair(old, new, changes)
     hidden, retemplated = _template(reference, new, cases)
-    detail = f"the device's ({settings.device_template or 'its own'}) writes other prompts"
+    detail = f"{settings.device_template or 'its own'}, which writes other prompts"
     if new.remote and retemplated:  # first, while the reference's runtime can still take it
         pair.add(TEMPLATE, detail)
     _add_bases(pair, reference.engine, device.engine, hidden)

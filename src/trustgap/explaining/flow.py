@@ -48,7 +48,7 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
     with reading(run.folder) as store:
         evidence = Evidence(store, run.folder)
     rows = attribute(evidence, orders)
-    causes = {row.cause for row in rows if row.cause}
+    causes = {row.cause for row in rows if row.settled}
     steps = list(chain(*orders)) if settings.kl_replies else []
     replies = readings(evidence, settings.kl_replies)
     explanation = Explanation(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from functools import cache, reduce
+from itertools import chain
 
 from trustgap.analysis import Evidence, verdicts
 from trustgap.explaining.explanation import Attribution, Change, Figure, Share
@@ -84,16 +85,19 @@ class _Row:
         # An order that passes through an arm without a figure has no shares, but the other may.
         whole = [order for order in orders if all({s.before, s.after} <= self._sums.keys() for s in order)]
         steps = defaultdict(list)
-        for step in (step for order in whole or orders for step in order):
+        for step in chain(*(whole or orders)):
             steps[step.factor].append((step.before, step.after))
         factors = [step.factor for step in orders[0]]
         shares = [Share(factor=name, **vars(self._change(steps[name]))) for name in factors]
-        if not whole:  # what can be measured would not add up
+        if len(whole) < len(orders):
             lacking = " and ".join(arm for arm in self._arms if arm not in self._sums and arm != REPEAT)
-            reason = f"It cannot be measured in {lacking}."
+            why = f"It cannot be measured in {lacking}" + ", so this is from the other order alone" * bool(
+                whole
+            )
+            # With no order left, the steps that can be measured would not add up to the gap.
+            blank = {} if whole else {"value": None, "ci": None, "verdict": "not measured"}
             shares = [
-                Share(factor=name, value=None, ci=None, verdict="not measured", reason=reason)
-                for name in factors
+                each.model_copy(update=blank | {"reason": f"{why}. {each.reason}".strip()}) for each in shares
             ]
         gap = self._change([(self._reference, DEVICE)])
         weights = {name: _mean(steps[name]) for name in factors}

@@ -21,11 +21,9 @@ def overview(explanation: Explanation) -> RenderableType:
     for row in explanation.metrics:
         levels = (level(row.values[arm], row.metric.scale) for arm in (REFERENCE, DEVICE))
         table.add_row(_text(wording.name(row), "bold"), *levels, *_cells(row, row.gap))
-        if any(each.ci and not each.ci[0] <= 0 <= each.ci[1] for each in (row.gap, *row.shares)):
+        if row.gap.ci and any(map(_moved, (row.gap, *row.shares))):
             for share in row.shares:
-                table.add_row(
-                    _text(f"  {share.factor}"), "", "", *_cells(row, share, share.factor == row.cause)
-                )
+                table.add_row(f"  {share.factor}", "", "", *_cells(row, share, share.factor == row.cause))
             table.add_row("  a repeat", "", "", *_cells(row, row.repeat)[:2], style="dim")
     return Group(
         *(_text(f"Differs in {factor.name}: {factor.detail}.") for factor in explanation.factors),
@@ -41,6 +39,10 @@ def overview(explanation: Explanation) -> RenderableType:
         "",
         _text(explanation.sentence, "bold"),
     )
+
+
+def _moved(found: Change) -> bool:
+    return found.verdict == "worse" or bool(found.ci and not found.ci[0] <= 0 <= found.ci[1])
 
 
 def _cells(row: Attribution, found: Change, is_cause: bool = False) -> list[Text]:

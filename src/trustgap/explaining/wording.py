@@ -38,16 +38,21 @@ def sentence(factors: Sequence[Factor], rows: Sequence[Attribution]) -> str:
             by_cause[row.cause].append(row)
     lines = [f"Nothing differs but the {factors[0].name}."] if len(factors) == 1 else []
     for cause, own in sorted(by_cause.items(), key=lambda item: item[0] is None):
-        gaps = "; ".join(_gap(row) for row in own)
+        gaps = _listed([_gap(row) for row in own])
         lines.append(
-            f"The main cause is the {cause} for {gaps}."
+            f"For {gaps}, the main cause is the {cause}."
             if cause
-            else f"The intervals single out no cause for {gaps}."
+            else f"For {gaps}, the intervals single out no cause."
         )
     if not by_cause:
         lines.append(
-            "No gap stands out from the noise, so no cause is named; more cases would narrow the intervals."
+            "No overall gap stands out from the noise, so no cause is named; more cases would narrow the intervals."
         )
+    for row in (row for row in rows if not row.settled):  # as in one setting alone, or where shares cancel
+        if worse := [share.factor for share in row.shares if share.verdict == "worse"]:
+            lines.append(f"An audit finds {name(row)} worse after a change of the {_listed(worse)}.")
+        elif row.gap.verdict == "worse":
+            lines.append(f"An audit finds the device worse on {name(row)}.")
     gains = [name(row) for row in rows if row.settled and is_false_gain(row, row.gap)]
     lines += [f"The device is not shown to be better on {_listed(gains)}."] if gains else []
     lost = [name(row) for row in rows if row.gap.value is None and row.values[REFERENCE] is not None]
@@ -66,13 +71,13 @@ def method(orders: Sequence[Sequence[Step]]) -> str:
             f"The changes are made along one path ({path}). Each share is what its change adds to those before it, "
             "so an interaction counts towards the later one."
         )
-    return "With one difference at most, there is no interaction."
+    return "A lone difference has the whole gap." if orders[0] else "There is nothing to share out."
 
 
 def tokens(found: Divergence) -> str:
     if found.kl is None:
         return found.reason
-    return f"KL {found.kl:.3f} nats a token, top token flips at {percent(found.flips)} of {found.tokens:,} places"
+    return f"KL {found.kl:.3g} nats a token, top token flips at {percent(found.flips)} of {found.tokens:,} places"
 
 
 def _gap(row: Attribution) -> str:
