@@ -24,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "cluster"))
 from loopback import Loopback, loopback
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PARTS = ("driver", "workers", "daemons")
 
 
 def spent(cluster: Loopback) -> dict[tuple[str, int], float]:
@@ -44,7 +45,7 @@ def audit(cluster: Loopback, *options: object) -> Counter[str]:
     with subprocess.Popen(command, env=cluster.environment, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:
             after |= spent(cluster)  # as it goes, since workers end with their job
-            time.sleep(0.25)
+            time.sleep(0.5)
     if driver.returncode:
         sys.exit("The audit failed.")
     seconds = Counter(wall=time.monotonic() - started)
@@ -56,40 +57,40 @@ def audit(cluster: Loopback, *options: object) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=int, default=6, help="cases a suite")
+    parser.add_argument("--limit", type=int, default=3, help="cases a suite")
     cases = ["--limit", parser.parse_args().limit]
-    cases += [
-        word for suite in ("stereotype", "fairness", "privacy", "ethics") for word in ("--suite", suite)
-    ]
+    cases += [word for suite in ("stereotype", "privacy", "ethics") for word in ("--suite", suite)]
+    # A first, tiny audit pays for what a run needs once: sending weights, and timing builds and guards.
+    stages = {"first": ["--limit", 1, "--suite", "fairness"], "more": cases}
     models.quantize(models.load(MODEL, "reference"), "q4_0")  # so that neither side converts
+    seconds, rows = {}, {}
     with TemporaryDirectory() as folder, loopback() as cluster:
-        runs = Path(folder, "alone"), Path(folder, "spread")
-        alone = audit(cluster, *cases, "--out", runs[0])
-        spread = audit(cluster, *cases, "--out", runs[1], "--ray", cluster.address)
-        idle = audit(cluster, *cases, "--out", runs[1], "--ray", cluster.address)  # it has nothing left to do
-        replies = [
-            {
+        for side, where in {"alone": [], "ray": ["--ray", cluster.address]}.items():
+            run = Path(folder, side)
+            for stage, options in (stages | ({"none": cases} if where else {})).items():
+                seconds[side, stage] = own = audit(cluster, *options, *where, "--out", run)
+                parts = ", ".join(
+                    f"{part} {own[part]:.1f} s" for part in ("wall", *(PARTS if where else PARTS[:1]))
+                )
+                print(f"{side}, {stage} cases: {parts}", flush=True)
+            rows[side] = {
                 (row["arm"], row["suite"], row["case"], row["sample"]): row
                 for row in trustgap.Run(run).export()
             }
-            for run in runs
-        ]
 
-    parts = ("driver", "workers", "daemons")
-    print(f"{'seconds':28}{'wall':>8}", *(f"{part:>8}" for part in parts))
-    rows = {"one machine": Counter(wall=alone["wall"], driver=alone["driver"]), "two workers": spread}
-    for name, row in (rows | {"two workers, nothing to do": idle}).items():
-        print(f"{name:28}{row['wall']:8.1f}", *(f"{row[part]:8.1f}" for part in parts))
-    total, fixed = (sum(row[part] for part in parts) for row in (spread, idle))
-    print(f"CPU time: {total / alone['driver']:.2f} times one machine's, of which {fixed:.1f} s are fixed")
-    print(f"Wall time: {spread['wall'] / alone['wall']:.2f} times (of use only on a quiet machine)")
-    serial, parallel = spread["driver"] - idle["driver"], spread["workers"] - idle["workers"]
+    for stage in stages:
+        alone, spread = seconds["alone", stage], seconds["ray", stage]
+        cpu, wall = sum(spread[part] for part in PARTS) / alone["driver"], spread["wall"] / alone["wall"]
+        print(
+            f"Ray to alone, {stage} cases: CPU time {cpu:.2f}, wall time {wall:.2f} (if the machine is quiet)"
+        )
+    serial, parallel = (seconds["ray", "more"][part] - seconds["ray", "none"][part] for part in PARTS[:2])
     share = serial / (serial + parallel)
     speeds = ", ".join(f"{1 / (share + (1 - share) / cpus):.1f} on {cpus}" for cpus in (2, 8, 32, 128))
     print(f"Serial share: {share:.1%}; so a long audit's speed, in one CPU's, would be {speeds}")
     for field in ("reply", "outcome"):
-        equal = sum(row[field] == replies[1][place][field] for place, row in replies[0].items())
-        print(f"Equal {field}: {equal} of {len(replies[0])}")
+        equal = sum(row[field] == rows["ray"][place][field] for place, row in rows["alone"].items())
+        print(f"Equal {field}: {equal} of {len(rows['alone'])}")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ def loopback(workers=2, client=False):
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(),
         "HF_HUB_OFFLINE": "1",
+        "ORT_DISABLE_TELEMETRY": "1",
     }
     command = [sys.executable, __file__, str(workers), str(_free_port() if client else 0)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

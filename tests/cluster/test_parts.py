@@ -3,16 +3,18 @@
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 from ray.exceptions import RayError
 from scripted import Scripted, model
 
 from trustgap import guards
+from trustgap.auditing import audit_models
 from trustgap.cluster import connection, fleet, flight, parcels, tasks
 from trustgap.cluster.connection import Connection, Node
 from trustgap.cluster.fleet import Fleet
@@ -22,6 +24,7 @@ from trustgap.cluster.workers import Cluster
 from trustgap.core import Message, Request, Sampling
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
+from trustgap.settings import Settings
 
 A, B = Node("a", "first", 1, 1e9), Node("b", "second", 2, 1e9)
 EXCHANGES = [
@@ -171,3 +174,19 @@ def test_one_machine_never_imports_ray_and_a_cluster_names_the_extra():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     alone, spread = done.stderr.splitlines()
     assert "nothing" in alone and 'pip install "trustgap[ray]"' in spread
+
+
+def test_models_on_one_cluster_run_together_and_one_failure_spares_the_others(monkeypatch):
+    both, finished = Barrier(2, timeout=30), []
+
+    def audit(model, *_):
+        both.wait()
+        if model == "broken":
+            raise TrustgapError("It is broken.")
+        finished.append(model)
+
+    monkeypatch.setattr("trustgap.auditing._audit", audit)
+    monkeypatch.setattr("trustgap.cluster.joined", lambda *_: nullcontext())
+    with pytest.raises(TrustgapError, match="broken"):
+        list(audit_models([(model, Settings(ray="auto")) for model in ("broken", "sound")], quiet=True))
+    assert finished == ["sound"]

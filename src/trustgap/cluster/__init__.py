@@ -10,9 +10,8 @@ from trustgap.extras import needing
 from trustgap.progress import Progress
 
 # Ray reads these when it is imported.
-_QUIET = {
+_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_BACKEND_LOG_LEVEL": "fatal",  # its C++ half logs to standard output
     # After this long without its head Ray ends the process with status 1, which a gate reads as "worse".
     "RAY_gcs_rpc_server_reconnect_timeout_s": "1000000",
 }
@@ -20,7 +19,7 @@ _QUIET = {
 
 @contextmanager
 def joined(address: str, progress: Progress) -> Iterator[Workers]:
-    for name, value in _QUIET.items():
+    for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
     with needing("ray"):
         from trustgap.cluster.connection import connected

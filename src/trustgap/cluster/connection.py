@@ -14,7 +14,7 @@ from ray.exceptions import AuthenticationError, RayError, RayTaskError
 
 from trustgap.errors import TrustgapError
 
-SILENCE = 40.0  # seconds, after which a cluster counts as gone
+SILENCE = 30.0  # seconds, after which a cluster counts as gone
 POLL = 1.0  # seconds
 
 T = TypeVar("T")
@@ -123,10 +123,11 @@ def connected(address: str) -> Iterator[Connection]:
     try:
         yield connection
     finally:
-        if own:
-            with suppress(TrustgapError):
-                connection.call(ray.shutdown)
         connection.ended = connection.ended or TrustgapError("The audit has left its Ray cluster.")
+        if own:
+            # Also from a lost cluster: Ray's threads would otherwise crash the process as it exits.
+            with suppress(TrustgapError):
+                Connection(address).call(ray.shutdown)
 
 
 def cause(error: BaseException) -> str:

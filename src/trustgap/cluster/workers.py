@@ -49,6 +49,7 @@ class Cluster(Workers):
                     flight.send(
                         load, [Shard(load, [*exchanges[at : at + BATCH]], (arm, at)) for at in starts]
                     )
+                    yield from _decisions(flight, 0)
                 else:
                     kept[arm] = guard, exchanges
             with closing(super().decisions(kept)) as here:  # it holds the turn
