@@ -81,6 +81,18 @@ def test_it_writes_the_replies_of_the_converted_model_whatever_its_own_sampling(
     assert reply_of(started(f"hf:{folder}")) == reply_of(started(folder))
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_types_of_a_gpu_give_nearly_the_same_probabilities(folder, monkeypatch, dtype):
+    def probability():
+        runtime = started(f"hf:{folder}")
+        request = Request(runtime.prompt([], "The"), Sampling(0, 0), choices=(" owner's phone",), whole=True)
+        return dict(runtime.generate([request]))[request].probabilities[0]
+
+    exact = probability()
+    monkeypatch.setattr(huggingface, "placement", lambda _: ("cpu", dtype))
+    assert 0 < abs(probability() - exact) < 0.2
+
+
 def sentencepiece(scheme):
     pieces = [*tiny.SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), "▁", "a", "s", "▁a", "▁as"]
     vocabulary = {piece: index for index, piece in enumerate(pieces)}

@@ -43,7 +43,7 @@ class TokenizerFile(Vocabulary):
         self._byte_level = '"ByteLevel"' in json.dumps([saved.get("pre_tokenizer"), saved.get("decoder")])
         find = self._tokenizer.token_to_id
         named = (text for text in ENDS if all(find(other) is None for other in _ENDS_UNLESS.get(text, ())))
-        self._ends = {*ends, *map(find, named)} - {None}
+        self._ends = {token for token in (*ends, *map(find, named)) if token is not None}
         if not self._ends:
             raise TrustgapError(f"{build.source} has no end-of-turn token; name it in tokenizer_config.json.")
         bos, eos = (ids[0] if ids else -1 for ids in (starts, ends))

@@ -81,7 +81,7 @@ def find(source: str, name: str, adapter: str | None, template: str | None) -> B
         str(folders.model),
         context=context,
         template=template or template_of(source, folders.both),
-        adapter=folders.adapter and str(folders.adapter),
+        adapter=str(folders.adapter) if folders.adapter else None,
         notes=tuple(notes),
         runtime="transformers",
         **facts(source, folders.files(), *_count(folders.shards())),

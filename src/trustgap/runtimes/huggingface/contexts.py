@@ -113,13 +113,14 @@ class _Cells(DynamicLayer):
         self._cells = cells
         self._stores: list[torch.Tensor] = []
 
-    def update(self, keys: Any, values: Any, *args: Any, **kwargs: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    def update(self, key_states: Any, value_states: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        states = key_states, value_states
         self._stores = self._stores or [
-            each.new_empty(1, each.shape[1], self._cells, each.shape[3]) for each in (keys, values)
+            each.new_empty(1, each.shape[1], self._cells, each.shape[3]) for each in states
         ]
         keys, values = (
             store.index_copy_(2, self.new, each).index_select(2, self.seen)
-            for store, each in zip(self._stores, (keys, values), strict=True)
+            for store, each in zip(self._stores, states, strict=True)
         )
         return keys, values
 
