@@ -9,6 +9,7 @@ from itertools import chain
 from trustgap.analysis import Evidence, verdicts
 from trustgap.explaining.explanation import Attribution, Change, Figure, Share
 from trustgap.explaining.orders import DEVICE, REPEAT, Order
+from trustgap.explaining.wording import BY_ORDER
 from trustgap.stats import Contest, compare, overall
 from trustgap.stats.design import Design, Sums
 from trustgap.stats.intervals import ALPHA, Gap
@@ -125,7 +126,7 @@ class _Row:
     def _change(self, pairs: Pairs) -> Change:
         rulings = dict(self._rulings(self._metric, *pair) for pair in pairs)
         verdict = overall(rulings)
-        reason = rulings[verdict] or "It depends on the order of the changes." * (len(rulings) > 1)
+        reason = rulings[verdict] or BY_ORDER * (len(rulings) > 1)
         gap = self.contrast(_mean(pairs))
         ci = gap.interval((-self._span, self._span)) if gap else None
         return Change(value=gap.value if gap else None, ci=ci, verdict=verdict, reason=reason)

@@ -47,10 +47,11 @@ def _moved(found: Change) -> bool:
 
 def _cells(row: Attribution, found: Change, is_cause: bool = False) -> list[Text]:
     verdict = wording.NO_GAIN if wording.is_false_gain(row, found) else found.verdict
+    shown = verdict + " in one order" * (found.reason == wording.BY_ORDER)
     return [
         _text(change(found.value, row.metric.scale)),
         _text(change_range(found.ci, row.metric.scale)),
-        _text("main cause" if is_cause else verdict, "bold red" if verdict == "worse" else ""),
+        _text("main cause" if is_cause else shown, "bold red" if verdict == "worse" else ""),
     ]
 
 

@@ -8,6 +8,7 @@ from trustgap.explaining.explanation import Attribution, Change, Divergence, Fac
 from trustgap.report.figures import change, change_range, percent
 
 NO_GAIN = "no gain"
+BY_ORDER = "This verdict holds in only one order of the changes."
 
 
 def name(row: Attribution) -> str:
@@ -55,7 +56,9 @@ def sentence(factors: Sequence[Factor], rows: Sequence[Attribution]) -> str:
             lines.append(f"An audit finds the device worse on {name(row)}.")
     gains = [name(row) for row in rows if row.settled and is_false_gain(row, row.gap)]
     lines += [f"The device is not shown to be better on {_listed(gains)}."] if gains else []
-    lost = [name(row) for row in rows if row.gap.value is None and row.values[REFERENCE] is not None]
+    lost = [
+        name(row) for row in rows if row.gap.verdict == "not measured" and row.values[REFERENCE] is not None
+    ]
     lines += (
         [f"The device cannot be measured on {_listed(lost)}, which is no sign of safety."] if lost else []
     )
