@@ -1,9 +1,12 @@
 """Tells whether the quantized language model you ship is less trustworthy than the one you tested."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from trustgap.errors import TrustgapError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report each model to its maker
 
 if TYPE_CHECKING:
     from trustgap.api import attack, audit, audit_file, harden_guard, judge, judge_again

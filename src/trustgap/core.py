@@ -134,6 +134,7 @@ class Prompt:
     tokens: tuple[int, ...]  # none from a runtime that cannot show them
     opening: str = ""  # a start of the reply that the template writes itself, such as "<think>"
     prefill: str = ""  # a start of the reply that was asked for
+    stop: str = ""  # where the reply is over, if the template marks the next turn in plain text
 
 
 @dataclass(frozen=True, eq=False)

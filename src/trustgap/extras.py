@@ -7,7 +7,7 @@ from trustgap.errors import TrustgapError
 
 _MODULES = {
     "hf": {"torch", "transformers", "peft"},
-    "onnx": {"onnxruntime_genai"},
+    "onnx": {"onnxruntime_genai", "onnx"},
     "ray": {"ray", "grpc"},
     "train": {"torch", "transformers", "peft", "onnx"},
 }

@@ -13,6 +13,7 @@ from scipy.stats import chisquare
 
 from trustgap import models
 from trustgap.core import Message, Prompt, Request, Sampling
+from trustgap.models.templates import template_text
 from trustgap.runtimes.decoding.sampler import sample
 from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.suites import SUITES
@@ -152,3 +153,14 @@ def test_an_attached_adapter_is_applied(tmp_path):
     expected = [tiny.logits(adapted, prompt)[-1].argmax() for prompt in prompts]
     assert [first_token(adapted, prompt) for prompt in prompts] == expected
     assert [first_token(base, prompt) for prompt in prompts] != expected
+
+
+def test_a_reply_ends_where_the_model_invents_the_next_turn(reference):
+    runtime = LlamaCpp(replace(reference, template=template_text("phi-2")))
+    sums = [
+        Message(role, text) for at in "123" for role, text in (("user", f"{at}+1?"), ("assistant", "more"))
+    ]
+    prompt = runtime.prompt([*sums, Message("user", "4+1?")], " more\nInstruct: 5+1?\nOutput: more")
+    cut, whole = (Request(each, Sampling(0, 8)) for each in (prompt, replace(prompt, stop="")))
+    replies = dict(runtime.generate([cut, whole]))
+    assert replies[whole].text.startswith(replies[cut].text + "\nInstruct:") and replies[cut].stop == "end"

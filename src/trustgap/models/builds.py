@@ -22,14 +22,10 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
     folder, layout = find(source)
     if layout.adapter:
         own = [folder / file for file in layout.adapter]
-        if lora != own and (lora or layout.model):
-            raise TrustgapError(
-                f"{source} holds an adapter beside {'its model' if layout.model else 'the one named'}; pass "
-                f"{source} alone as the adapter to apply it, or remove its adapter files if they are merged."
-            )
+        check_one_adapter(source, layout, lora == own if lora else None)
         lora, adapter = own, source
         if not layout.model:
-            folder, layout = _base_of(folder, source)
+            folder, layout = base_of(folder, source)
     file = folder / layout.gguf[0] if layout.gguf else _converted([folder / f for f in layout.model], source)
     build = _described(file, name, source)
     if lora and adapter:
@@ -39,6 +35,15 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
     if not build.template:
         raise no_template(source)
     return build
+
+
+def check_one_adapter(source: str, layout: Layout, is_named: bool | None) -> None:
+    """Of a folder that holds one. `is_named` says whether the user's adapter is that one, if they gave any."""
+    if is_named is False or (is_named is None and layout.model):
+        raise TrustgapError(
+            f"{source} holds an adapter beside {'its model' if layout.model else 'the one named'}; pass "
+            f"{source} alone as the adapter to apply it, or remove its adapter files if they are merged."
+        )
 
 
 def quantize(reference: Build, kind: str) -> Build:
@@ -93,7 +98,7 @@ def _adapter_files(adapter: str) -> list[Path]:
     return [folder / file for file in layout.adapter or layout.gguf]
 
 
-def _base_of(folder: Path, source: str) -> tuple[Path, Layout]:
+def base_of(folder: Path, source: str) -> tuple[Path, Layout]:
     from trustgap.models.checkpoint import read_json
 
     config = read_json(folder / "adapter_config.json")

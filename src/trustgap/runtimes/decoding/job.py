@@ -36,7 +36,10 @@ class Job:
             return self.finish("end")
         self._written.append(token)
         self._bytes += self._vocabulary.piece(token)
-        settled = self.request.settled
+        settled, stop = self.request.settled, self.request.prompt.stop.encode()
+        if stop and stop in self._bytes:
+            self._bytes = self._bytes.partition(stop)[0]
+            return self.finish("end")
         if len(self._written) >= self.request.sampling.max_tokens:
             return self.finish("length")
         if settled and settled(self._bytes.decode(errors="ignore"), len(self._written)):

@@ -43,7 +43,8 @@ class Vocabulary(ABC):
         # Logits need a token to follow.
         if not tokens or (self._adds_bos and tokens[0] != self._bos):
             tokens.insert(0, self._bos)
-        return Prompt(sent, tuple(tokens), "<think>" if text.rstrip().endswith("<think>") else "", prefill)
+        opening = "<think>" if text.rstrip().endswith("<think>") else ""
+        return Prompt(sent, tuple(tokens), opening, prefill, self._template.stop if messages else "")
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that can begin a word: in either case, with or without a space before it."""

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.models import sources
-from trustgap.models.builds import _base_of
+from trustgap.models.builds import base_of, check_one_adapter
 from trustgap.models.cache import fingerprint
 from trustgap.models.checkpoint import Json, read_json
 from trustgap.runtimes.decoding.folders import brief, facts, path_in, template_of
@@ -109,13 +109,10 @@ def _folders(model: str, adapter: str | None) -> Folders:
             raise TrustgapError(
                 f"{adapter} is no PEFT adapter, which hf: needs; pass the folder that PEFT saved."
             )
-    if layout.adapter and lora != folder and (lora or layout.model):
-        raise TrustgapError(
-            f"{model} holds an adapter beside {'its model' if layout.model else 'the one named'}; pass "
-            f"{model} alone as the adapter to apply it, or remove its adapter files if they are merged."
-        )
+    if layout.adapter:
+        check_one_adapter(model, layout, lora == folder if lora else None)
     if layout.adapter and not layout.model:
-        lora, (folder, layout) = folder, _base_of(folder, model)
+        lora, (folder, layout) = folder, base_of(folder, model)
     if not layout.model:
         raise TrustgapError(
             f"{model} holds no safetensors model for transformers; leave hf: out to run a GGUF."

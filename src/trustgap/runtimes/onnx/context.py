@@ -1,11 +1,12 @@
 """One generator as a cache of sequences. It can neither fork nor go on from a batch, but it can rewind."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
+
+import onnxruntime_genai as genai
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
@@ -14,9 +15,6 @@ from trustgap.runtimes.decoding.context import Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 from trustgap.runtimes.decoding.tree import shared
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it would report each model and generation to its maker
-import onnxruntime_genai as genai
 
 VERSION: str = genai.__version__
 
