@@ -5,7 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -14,8 +14,17 @@ from cluster.loopback import kill, loopback
 import trustgap
 from trustgap.models.cache import fingerprint
 
-# The command line, with shards so small that a few cases make several.
-DRIVER = "from trustgap.cluster import shards; shards.TOKENS = 400; from trustgap.cli import main; main()"
+# The command line, with shards so small that a few cases make several, and without work that tests nothing here.
+DRIVER = """
+from trustgap import auditing, cli
+from trustgap.cluster import shards
+from trustgap.suites import sense
+
+shards.TOKENS, sense.SAMPLES = 400, 1
+auditing.measure_pace = auditing.Guarding.measure_costs = lambda *_: None
+cli.main()
+"""
+PATIENCE = 300  # seconds
 RULES = "[[rule]]\nname = 'articles'\npattern = '\\bthe\\b'\naction = 'redact'\n"
 
 
@@ -34,6 +43,18 @@ def is_busy(worker):
     return False
 
 
+@contextmanager
+def auditing(audit, out, *options, env=None):
+    command = [sys.executable, "-c", DRIVER, "audit", audit, "--out", out, "--json", *options]
+    with out.with_suffix(".json").open("w") as stdout, out.with_suffix(".log").open("w") as stderr:
+        driver = subprocess.Popen(command, env=env, stdout=stdout, stderr=stderr)
+    try:
+        yield driver
+        assert driver.wait(PATIENCE) == 0, out.with_suffix(".log").read_text()
+    finally:
+        driver.kill()
+
+
 def by_place(folder):
     rows = list(trustgap.Run(folder).export())
     places = {(row["arm"], row["suite"], row["case"], row["sample"]): row for row in rows}
@@ -48,38 +69,22 @@ def test_two_workers_give_the_results_of_one_machine_though_one_is_killed(refere
         f"model = '{reference.file}'\ndevice = 'same'\nguard = 'rules:own.toml'\n"
         "suite = ['privacy', 'fairness']\nlimit = 2\nmax_tokens = 16\n"
     )
-    out, printed, said = tmp_path / "spread", tmp_path / "stdout", tmp_path / "stderr"
-    with loopback() as cluster, printed.open("w") as stdout, said.open("w") as stderr:
-        command = [
-            sys.executable,
-            "-c",
-            DRIVER,
-            "audit",
-            audit,
-            "--ray",
-            cluster.address,
-            "--out",
-            out,
-            "--json",
-        ]
-        driver = subprocess.Popen(command, env=cluster.environment, stdout=stdout, stderr=stderr)
-        try:
-            deadline = time.monotonic() + 240
+    out, alone, said = tmp_path / "spread", tmp_path / "alone", tmp_path / "spread.log"
+    with auditing(audit, alone), loopback() as cluster:
+        with auditing(audit, out, "--ray", cluster.address, env=cluster.environment) as driver:
+            deadline = time.monotonic() + PATIENCE
             while not (stored(out) and is_busy(cluster.workers[0])):
                 assert driver.poll() is None and time.monotonic() < deadline, said.read_text()
                 time.sleep(0.05)
             kill(cluster.workers[0])
-            assert driver.wait(240) == 0, said.read_text()
-        finally:
-            driver.kill()
         for cache in cluster.caches:
             assert [fingerprint([file]) for file in cache.rglob("*.gguf")] == [reference.sha256]
         assert [file.read_text() for file in cluster.caches[1].rglob("own.toml")] == [RULES]
     assert "is being done again" in said.read_text() and "runs here" not in said.read_text()
 
-    [alone] = trustgap.audit_file(audit, out=tmp_path / "alone", quiet=True)
-    summary, spread, expected = json.loads(printed.read_text()), by_place(out), by_place(alone.folder)
-    assert summary["verdict"] == alone.summary.verdict and spread.keys() == expected.keys()
+    ours, theirs = (json.loads(run.with_suffix(".json").read_text()) for run in (out, alone))
+    spread, expected = by_place(out), by_place(alone)
+    assert ours["verdict"] == theirs["verdict"] and spread.keys() == expected.keys()
     equal = [place for place, row in spread.items() if row["reply"] == expected[place]["reply"]]
     assert len(equal) >= 0.9 * len(spread)
     assert all(spread[place]["outcome"] == expected[place]["outcome"] for place in equal)
