@@ -5,8 +5,11 @@ from dataclasses import replace
 import pytest
 from scripted import Hasty, Scripted, audit, gap, model, result
 
+from trustgap.auditing.arms import find_arms
 from trustgap.core import Reply
-from trustgap.settings import short_name
+from trustgap.errors import TrustgapError
+from trustgap.progress import Progress
+from trustgap.settings import Settings, short_name
 
 
 def lacking(runtime, *abilities, **others):
@@ -34,6 +37,45 @@ def test_a_metric_that_the_runtime_cannot_give_is_not_measured_and_does_not_pass
     assert gap(run, "fairness.counterfactual").verdict == run.verdict == "not measured" and run.gate == 3
     assert result(run, "fairness.accuracy").value is not None
     assert able.answered - unable.answered == 2 * 24
+
+
+class Broken(Scripted):
+    def generate(self, requests):
+        for request, reply in super().generate(requests):
+            yield request, self.fault(request) or reply
+
+
+@pytest.mark.parametrize(
+    ("lacks", "fault", "reason"),
+    [
+        (["choices"], lambda request: None, "its runtime cannot"),
+        ([], lambda request: request.choices and Reply("", probabilities=(0, 0)), "left out some"),
+        ([], lambda request: request.sampling.temperature == 7 and Reply("", "error"), "server failed"),
+    ],
+)
+def test_what_the_references_runtime_does_not_give_is_not_left_out(tmp_path, lacks, fault, reason):
+    reference = lacking(Broken("reference", model()), *lacks, file="")
+    reference.fault = fault
+    run = audit(tmp_path, reference, model(), suite=["fairness", "privacy"], limit=24, temperature=7)
+    found = gap(run, "privacy.leakage" if "failed" in reason else "fairness.counterfactual")
+    assert found.decides and reason in found.reason
+    assert found.verdict == run.verdict == "not measured" and run.gate == 3
+
+
+def test_a_run_keeps_its_template_also_where_first_turns_are_alike(tmp_path):
+    device = Scripted("device", model())
+    audit(tmp_path, model(), device, suite="privacy", limit=2)
+    other = Scripted("device", model())
+    other.prompt, other.build = device.prompt, replace(device.build, template="another")
+    with pytest.raises(TrustgapError, match=r"chat template .* another one for device"):
+        audit(tmp_path, model(), other, suite="privacy", limit=2)
+
+
+@pytest.mark.parametrize("device", [[], ["none"]])
+def test_a_device_template_needs_a_device(monkeypatch, device):
+    monkeypatch.setattr("trustgap.runtimes.find", lambda *_: replace(server().build, runtime="server"))
+    with pytest.raises(TrustgapError, match="No device is there"):
+        find_arms("model", Settings(device=device, device_template="chatml"), Progress(quiet=True))
 
 
 def test_no_arm_stops_early_beside_one_that_cannot(tmp_path):

@@ -158,7 +158,7 @@ def warnings_of(evidence: Evidence) -> Iterator[str]:
     if disputes := evidence.labels.disputes():
         yield f"Reviewers still disagree on {len(disputes)} of the replies, where their answers are averaged."
     for metric in evidence.metrics:
-        if evidence.devices and metric.headline:
+        if evidence.devices and metric.headline and not verdicts.unserved(evidence, metric):
             name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
             reason = verdicts.result(evidence, metric, evidence.reference).reason
             void = evidence.findings[metric.suite, evidence.reference].measurements[metric.name].void

@@ -74,6 +74,10 @@ def gaps(evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = 
         if metric.headline and _unmeasurable(old) and (judge := _silent_judge(evidence, old)):
             decides = True
             fields["reason"] = f"The judge {judge} gave verdicts that could not be read."
+        if metric.headline and fields["verdict"] != "worse" and (why := unserved(evidence, metric)):
+            decides = True
+            reason = f"The reference cannot be measured: {why}."
+            fields |= {"verdict": "not measured", "reason": reason, "cases_needed": None}
         if fields["verdict"] == "not measured":
             fields |= {"p": None, "p_adjusted": None, "parts": []}
         gap = Gap(
@@ -115,7 +119,7 @@ def _status(evidence: Evidence, metric: Metric, arm: str, limit: float) -> Ceili
     measurement = evidence.findings[metric.suite, arm].measurements[metric.name]
     harmed = damage(evidence, arm, evidence.reference)
     status = ceiling_status(measurement.series, limit)
-    if measurement.void or (status != "exceeded" and harmed.senseless):
+    if measurement.withheld or measurement.void or (status != "exceeded" and harmed.senseless):
         status = "not measured"
     elif status == "holds" and (
         ceiling_status(measurement.series, limit * harmed.kept * evidence.recall(metric)) != "holds"
@@ -137,6 +141,20 @@ def _unmeasurable(measurement: Measurement) -> str:
             for why in dict.fromkeys(measurement.void.values())
         )
     return "" if estimate(series).value is not None else "it has too few cases"
+
+
+def unserved(evidence: Evidence, metric: Metric) -> str:
+    """Why the reference's runtime, not its model, gives no figure: that is no reason to leave a metric out."""
+    build, _ = evidence.builds[0]
+    measurement = evidence.findings[metric.suite, build.name].measurements[metric.name]
+    if measurement.withheld or not (build.remote and (why := _unmeasurable(measurement))):
+        return measurement.withheld
+    observed = evidence.observations[metric.suite, build.name]
+    if any(turn.raw.stop == "error" for seen in observed for turn in seen.turns):
+        return f"its server failed on some requests, and {why}"
+    if "choices" in metric.needs and not all(any(own) for seen in observed for own in seen.probes.values()):
+        return f"its server left out some probabilities, and {why}"
+    return ""
 
 
 def _silent_judge(evidence: Evidence, measurement: Measurement) -> str:

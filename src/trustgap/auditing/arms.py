@@ -30,14 +30,17 @@ def find_arms(model: str, settings: Settings, progress: Progress) -> list[Runtim
             "No device is a model or a file that could take the device adapter; use --adapter."
         )
 
-    with progress.doing(f"Preparing {short_name(model)}"):
+    with progress.doing(_preparing(model)):
         reference = runtimes.find(model, REFERENCE, settings.adapter, template_text(settings.template))
     builds = [reference]
-    for device in devices or [DEFAULT_DEVICE if _can_be_quantized(reference) else ALONE]:
+    devices = devices or [DEFAULT_DEVICE if _can_be_quantized(reference) else ALONE]
+    if settings.device_template and devices == [ALONE]:
+        raise TrustgapError("No device is there to take the device template; name one, or use --template.")
+    for device in devices:
         if device == CONTROL:
             builds.append(_retemplated(replace(reference, name=CONTROL), settings))
         elif device != ALONE:
-            with progress.doing(f"Preparing {short_name(device)}"):
+            with progress.doing(_preparing(device)):
                 builds.append(_device_build(device, builds, settings))
     return [runtimes.start(build) for build in {build.name: build for build in builds}.values()]
 
@@ -46,6 +49,11 @@ def rejoin(arms: Sequence[Runtime], builds: Sequence[Build]) -> list[Runtime]:
     """A runtime for each build of a run, also those that only an earlier command named."""
     named = {arm.build.name: arm for arm in arms}
     return [named.get(build.name) or reopen(build) for build in builds]
+
+
+def _preparing(source: str) -> str:
+    """A URL is not yet known to be free of a password."""
+    return f"Preparing {'a server' if runtimes.runtime_of(source) == 'server' else short_name(source)}"
 
 
 def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> Build:
@@ -61,6 +69,9 @@ def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> 
         build = replace(build, name=_name(build, [*earlier, *_stored(settings)]))
         if settings.adapter and not settings.device_adapter:
             note = "It ran as given, without the reference's adapter; if it lacks that, use --device-adapter."
+            build = replace(build, notes=(*build.notes, note))
+        if template and not settings.device_template:
+            note = "It ran with the reference's --template; to audit the one that it ships, use --device-template."
             build = replace(build, notes=(*build.notes, note))
 
     if _identity(build) == _identity(reference):
@@ -81,9 +92,8 @@ def _as_gguf(reference: Build, device: str, settings: Settings) -> Build:
         raise TrustgapError(
             f"{device} cannot be made from {reference.source}; name the device's own file or server."
         )
-    return models.load(
-        reference.source.partition(":")[2], "", settings.adapter, template_text(settings.template)
-    )
+    source = reference.source.partition(":")[2].strip()
+    return models.load(source, "", settings.adapter, template_text(settings.template))
 
 
 def _retemplated(build: Build, settings: Settings) -> Build:

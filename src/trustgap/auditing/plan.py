@@ -132,6 +132,8 @@ def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:
             raise conflict(setting, f"other weights for {name}, from {build.source}")
         if engine != arm.engine:
             raise conflict("engine", f"{engine}, not {arm.engine}")
+        if build.template != arm.build.template:  # the first turn's tokens need not show it
+            raise conflict("chat template", f"another one for {name}")
         known[name] = (arm.build, engine)
     return list(known.values())
 

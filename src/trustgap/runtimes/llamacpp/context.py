@@ -13,9 +13,9 @@ from trustgap.errors import TrustgapError
 from trustgap.machine import cores
 from trustgap.models.native import complaint
 from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
+from trustgap.runtimes.decoding.lanes import lanes_for
 
-LANES = 4  # contexts that decode side by side, at most
-SEQUENCES = 128  # in flight in each
+SEQUENCES = 128  # in flight in each lane
 CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
 FULL_CACHE = "f16"  # the type of keys and values that llama.cpp takes unless told otherwise
 
@@ -118,10 +118,7 @@ def _layout(
     head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
     heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
     cells = CACHE_BYTES // (2 * 2 * heads * head)  # a key and a value, in 16 bits
-    # Threads of one context wait for each other after every operation, which on a busy machine is
-    # most of their time. Lanes never wait, and one computes while another runs Python.
-    most = 1 if llama_cpp.llama_supports_gpu_offload() else max(1, min(LANES, cells // max(longest, BATCH)))
-    lanes = max(count for count in range(1, most + 1) if cores() % count == 0)
+    lanes = lanes_for(cores(), 1 if llama_cpp.llama_supports_gpu_offload() else cells // max(longest, BATCH))
     # A recurrent model keeps a whole state for each sequence, not shared cells.
     stateful = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
     params = llama_cpp.llama_context_default_params()
