@@ -54,9 +54,9 @@ def audit(model: str | Path, *, quiet: bool = False, **options: Unpack[Options])
 
 def audit_file(path: str | Path, *, quiet: bool = False, **options: Unpack[Options]) -> list[Run]:
     """Audits each model of an audit.toml. Options override the file's."""
-    from trustgap.auditing import audit_model
+    from trustgap.auditing import audit_models
 
-    return [audit_model(model, settings, quiet) for model, settings in read_audit_file(Path(path), options)]
+    return list(audit_models(read_audit_file(Path(path), options), quiet))
 
 
 def attack(model: str | Path, *, quiet: bool = False, **options: Any) -> "Search":

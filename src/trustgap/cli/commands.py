@@ -36,7 +36,7 @@ def audit(
     as_json
         Print summary.json in place of the table.
     """
-    from trustgap.auditing import audit_model
+    from trustgap.auditing import audit_models
     from trustgap.run import render
 
     settings = settings or Settings()
@@ -44,8 +44,8 @@ def audit(
     if model.lower().endswith(".toml"):
         audits = read_audit_file(Path(model), settings.model_dump(exclude_unset=True))
     runs, statuses = [], set()
-    for source, chosen in audits:
-        runs.append(run := audit_model(source, chosen, quiet=False))
+    for (_, chosen), run in zip(audits, audit_models(audits, quiet=False), strict=True):
+        runs.append(run)
         statuses.add(run.gate if chosen.gate else 0)
         if not as_json:
             _show(run)

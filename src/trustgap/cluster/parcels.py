@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from trustgap.errors import TrustgapError
-from trustgap.models.cache import combined, fingerprint
+from trustgap.models.cache import cache_root, combined, fingerprint
 
 CHUNK = 32 << 20  # bytes, so that no file has to fit into Ray's object store
 
@@ -67,5 +66,4 @@ class Parcel(NamedTuple):
         return (file := self._folder() / name).is_file() and fingerprint([file]) == dict(self.files)[name]
 
     def _folder(self) -> Path:
-        root = Path(os.environ.get("TRUSTGAP_CACHE") or user_cache_path("trustgap")).expanduser().absolute()
-        return root / "parcels" / combined([repr(self.files), ""])[:24]
+        return cache_root() / "parcels" / combined([repr(self.files), ""])[:24]

@@ -17,9 +17,13 @@ _QUICK_TO_HASH = 1 << 22  # bytes
 _MAKE_NOTHING = ("chat.py", "templates.py")
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("TRUSTGAP_CACHE") or user_cache_path("trustgap")).expanduser().absolute()
+
+
 def cached(name: str, inputs: Sequence[str], make: Callable[[Path], object]) -> Path:
     """The file that `make` writes from these inputs. It appears whole or not at all, and is made once."""
-    root = Path(os.environ.get("TRUSTGAP_CACHE") or user_cache_path("trustgap")).expanduser().absolute()
+    root = cache_root()
     folder = root / ("builds" if name.endswith(".gguf") else "facts")
     target = folder / f"{_digest([_converter(), *inputs])[:24]}-{name}"
     try:
