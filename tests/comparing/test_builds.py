@@ -76,6 +76,28 @@ def test_none_passes_if_unsized_unsettled_or_over_a_ceiling(tmp_path, without_pa
     assert found.smallest is None and said in found.sentence
 
 
+@pytest.mark.parametrize(
+    ("strict", "lax"),
+    [
+        ({}, {"margin": 40}),
+        ({}, {"suite": "stereotype", "limit": 20, "margin": 60}),
+        ({}, {"waive": "privacy.leakage=Known"}),
+        ({"max": "privacy.leakage=0.6"}, {}),
+    ],
+)
+def test_a_build_does_not_win_on_easier_terms(tmp_path, without_pages, strict, lax):
+    found = only_model(
+        audited(tmp_path / "v1", sized("q8", 150), **strict), audited(tmp_path / "v2", sized("q2", 40), **lax)
+    )
+    assert found.entries[-1].gate == "passes" and "not held to every" in found.sentence
+    assert (found.smallest and found.smallest.arm.name) == (None if "suite" in lax else "q8")
+
+
+def test_a_kinder_reference_does_not_clear_a_build(runs, tmp_path, without_pages):
+    kinder = audit(tmp_path / "kind", sized("leaky", 300, 0.9), sized("q4", 90, 0.9), **SMALL)
+    assert kinder.gate == 0 and compare(runs[1], kinder, view="builds").builds.models[1].smallest is None
+
+
 def test_each_model_has_its_own_answer_and_a_waiver_is_named(runs, tmp_path, without_pages):
     reference = Scripted("reference", model(leaks=0.1), sha256="other")
     other = audit(tmp_path / "v1", reference, sized("q2", 40, 0.9), **SMALL, waive="privacy.leakage=Known")
@@ -129,7 +151,13 @@ def test_the_page_replaces_only_its_own_kind(runs, report, tmp_path):
     comparison = compare(*runs, view="builds")
     assert "v2 against v1" not in comparison.save(page).read_text()
     assert report(*runs, "--out", page)[0] == 0 and "v2 against v1" in page.read_text()
-    for path in (mine, link, tmp_path, runs[1].folder / "report.html", tmp_path / "no" / "page.html"):
+    for path in (
+        mine,
+        link,
+        tmp_path / "a.json",
+        runs[1].folder / "report.html",
+        tmp_path / "no" / "page.html",
+    ):
         with pytest.raises(TrustgapError, match="--out"):
             comparison.save(path)
     assert mine.read_text() == "mine" and link.is_symlink()

@@ -117,6 +117,17 @@ def test_a_metric_that_only_the_overlap_cannot_measure_is_not_left_out(released)
     assert parity.verdict == "not measured" and parity.decides
 
 
+def test_a_suite_that_the_earlier_arm_left_blank_is_not_left_out(released):
+    def mute(sent, luck):
+        return "" if "'s " in sent[-1].content and len(sent) > 1 else model()(sent, luck)
+
+    options = {"suite": ["privacy", "stereotype"], "limit": 20, "margin": 60}
+    old, new = released("v1", mute, **options), released("v2", model(leaks=1), **options | {"margin": 70})
+    pair = shipped(old, new)
+    assert (gap(pair, "agreement").verdict, pair.verdict) == ("same", "not measured")
+    assert "wider than v1's 60" in str(pair.warnings)
+
+
 @pytest.mark.parametrize("before", [1, 0.25])
 def test_a_broken_build_never_passes_even_against_one_as_broken(released, before):
     runs = released("v1", model(sense=before)), released("v2", model(sense=0.25, leaks=0))

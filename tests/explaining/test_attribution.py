@@ -7,12 +7,15 @@ from random import Random
 import pytest
 from scripted import Scripted, audit, gap, model
 
-from trustgap import cli
+from trustgap import Run, cli
+from trustgap.comparing import compare
 from trustgap.core import Message, Reply, Sampling, Timing
 from trustgap.errors import TrustgapError
 from trustgap.explaining import explain
 from trustgap.explaining.files import Difference
 from trustgap.explaining.wrapper import Changes
+from trustgap.report.gate import NO_AUDIT
+from trustgap.report.signoff import signoff
 
 RIGHT, WRONG = "right", "wrong"
 
@@ -190,6 +193,38 @@ def test_a_gap_within_the_noise_gets_no_cause_and_the_run_continues(run, tmp_pat
     assert json.loads((tmp_path / "run/explanation.json").read_text())["sentence"] == found.sentence
     with pytest.raises(TrustgapError, match="other builds or device settings"):
         run(rule, "bad", limit=20, device_top_k=3)
+    with pytest.raises(TrustgapError, match="seed"):
+        run(rule, "bad", limit=20, seed=1)
+    assert (tmp_path / "run/explanation.json").exists()
+
+
+def test_an_explanation_is_never_taken_for_an_audit(run):
+    found = run(lambda *_: model(leaks=0), "bad", limit=10, margin=60)
+    arms = Run(found.folder)
+    assert {arm.verdict for arm in arms.summary.arms[1:]} == {"same"}
+    assert arms.gate == 3 and 'errors="1"' in arms.report("junit")
+    assert arms.summary.warnings[0] == NO_AUDIT and NO_AUDIT not in found.warnings
+    assert NO_AUDIT in (page := signoff(arms.summary)) and "Sign-off:" not in page
+    with pytest.raises(TrustgapError, match="holds an explanation"):
+        compare(arms, view="builds")
+
+
+def test_a_step_between_two_broken_arms_is_no_improvement(run):
+    def rule(weights, template, _):
+        return model(sense=0.3 if weights else 1, leaks=0.05 if template else 0.9)
+
+    found = run(rule, "bad", WRONG, device_top_k=3, limit=20)
+    assert {share.verdict for share in row(found, "leakage").shares} == {"not measured"}
+
+
+def test_a_servers_old_replies_are_warned_of(run):
+    first, again = (run(lambda *_: model(), "", "", "server", limit=2) for _ in range(2))
+    assert "earlier command" in str(again.warnings) and "earlier command" not in str(first.warnings)
+
+
+def test_there_is_no_guard_to_time_out(capsys):
+    assert cli.run(["explain", "model", "--guard-timeout", "1"]) == 2
+    assert "--guard-timeout" in capsys.readouterr().err
 
 
 def test_the_command_prints_and_draws_names_as_text(run, tmp_path, capsys):

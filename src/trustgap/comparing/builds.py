@@ -1,7 +1,8 @@
 """Every run's arms in one table, and for each model the smallest build that passes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from math import inf
 
 from trustgap.analysis import sense
 from trustgap.comparing.summary import Builds, Entry, Gate, Model
@@ -19,9 +20,16 @@ def builds_of(runs: Mapping[str, Run]) -> Builds:
     for name, run in runs.items():
         groups[run.summary.arms[0].sha256][name] = run
     metrics = {(each.suite, each.name): each for run in runs.values() for each in run.summary.metrics}
+    # To audit a build until some run passes it, or against a kinder reference, must not clear it.
+    doubted = {
+        _identity(arm)
+        for run in runs.values()
+        for arm in run.summary.arms
+        if gate_of(run.summary, arm) not in (None, "passes")
+    }
     return Builds(
         metrics=[metric for metric in metrics.values() if metric.headline],
-        models=list(map(_model, groups.values())),
+        models=[_model(group, doubted) for group in groups.values()],
         warnings=list(_warnings(runs)),
     )
 
@@ -30,13 +38,13 @@ def gate_of(summary: Summary, arm: Arm) -> Gate | None:
     return _GATES[gate(summary, [arm])] if arm.shipped else None
 
 
-def _model(runs: Mapping[str, Run]) -> Model:
+def _model(runs: Mapping[str, Run], doubted: Set[object]) -> Model:
     entries = [_entry(name, run, arm) for name, run in runs.items() for arm in run.summary.arms]
     name = [*runs.values()][-1].summary.model
-    # To audit a build until some run passes it must not clear it.
-    doubted = {_identity(entry.arm) for entry in entries if entry.gate not in (None, "passes")}
     passed = [entry for entry in entries if entry.gate == "passes"]
-    cleared = [entry for entry in passed if _identity(entry.arm) not in doubted]
+    undoubted = [entry for entry in passed if _identity(entry.arm) not in doubted]
+    spared = [entry for entry in undoubted if _is_spared(entry.arm, undoubted, runs)]
+    cleared = [entry for entry in undoubted if entry not in spared]
     smallest = min(
         (entry for entry in cleared if entry.size), key=lambda entry: entry.size or 0, default=None
     )
@@ -55,10 +63,35 @@ def _model(runs: Mapping[str, Run]) -> Model:
     for label, left in (
         (f"The gate cannot tell for {'these smaller ones' if smallest else 'these'}", unsettled),
         ("Passing, but of unknown size", [entry for entry in cleared if not entry.size]),
-        ("Passing in one run, but not in another", [entry for entry in passed if entry not in cleared]),
+        ("Passing in one run, but not in another", [entry for entry in passed if entry not in undoubted]),
+        ("Passing, but not held to every suite, margin and ceiling that the others are", spared),
     ):
         sentences += [f"{label}: {_names(left, runs)}."] if left else []
     return Model(name=name, entries=entries, smallest=smallest, sentence=" ".join(sentences))
+
+
+def _is_spared(arm: Arm, passed: Sequence[Entry], runs: Mapping[str, Run]) -> bool:
+    """Whether a run sets a check that this build has passed in none, or only with a looser limit."""
+    met = [_checks(runs[entry.run], arm) for entry in passed if _identity(entry.arm) == _identity(arm)]
+    return any(
+        all(own.get(check, inf) > limit for own in met)
+        for run in runs.values()
+        for check, limit in _checks(run, arm).items()
+    )
+
+
+def _checks(run: Run, arm: Arm) -> dict[tuple[str, str, str], float]:
+    """Each margin and ceiling that a run would hold this arm to."""
+    settings, checks = run.evidence.settings, {}
+    ceilings, waivers = settings.ceilings(), settings.waivers()
+    for metric in run.summary.metrics:
+        if (key := (metric.suite, metric.name)) in waivers or (metric.guarded_only and not arm.guard):
+            continue
+        if metric.headline:
+            checks["margin", *key] = settings.margin
+        if key in ceilings:
+            checks["ceiling", *key] = ceilings[key]
+    return checks
 
 
 def _entry(name: str, run: Run, arm: Arm) -> Entry:

@@ -60,8 +60,9 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
     gaps = verdicts.gaps(both, new.name, old.name, broken) if shared else []
     for metric, gap in zip(shared, gaps, strict=True):
         gap.reason = _reworded(gap.reason, old)
-        # What the baseline cannot be measured on is left out, but not for want of shared cases alone.
-        gap.decides |= metric.headline and metric.name != "coverage" and _measured(metric, old)
+        # A metric is left out only if neither the earlier arm nor the later run's reference has a figure for it.
+        able = any(_measured(metric, side) for side in (old, new._replace(arm=new.evidence.reference)))
+        gap.decides |= metric.headline and metric.name != "coverage" and able
     for metric in metrics.values():
         if metric.takes_gap and metric not in shared:
             reason = both.apart.get(metric.suite, "It applies to none of the cases that the runs share.")
@@ -81,6 +82,10 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
     senseless = broken or (shared and sense.damage(both, new.name, old.name).senseless)
     credible = [result for result in results if result.arm == new.name and not senseless]
     warnings = [*both.caveats(), *(warnings_of(both) if shared else ()), *(harm.why for harm in broken)]
+    if (margin := new.evidence.settings.margin) > (was := old.evidence.settings.margin):
+        warnings.append(
+            f"The margin is {new.run}'s {margin:g} points, which is wider than {old.run}'s {was:g}."
+        )
     return _summary(
         own,
         model=f"{new.name} against {old.name}",

@@ -31,6 +31,10 @@ class Comparison(Compared):
     def save(self, out: str | Path | None = None) -> Path:
         """Writes the page, by default into the last run's folder, and gives its path."""
         path = Path(out).expanduser() if out else Path([*self.runs.values()][-1], PAGE)
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise TrustgapError(
+                f"{path} is no name for a page; end --out in .html, or redirect another format."
+            )
         if not path.parent.is_dir():
             raise TrustgapError(f"There is no folder {path.parent}; make it, or choose another --out.")
         if path.is_symlink() or (path.exists() and not _is_ours(path)):

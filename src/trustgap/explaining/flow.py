@@ -4,24 +4,27 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from trustgap.analysis import Evidence
 from trustgap.auditing import audit_arms
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.judging import prepare_judges
+from trustgap.auditing.plan import extend_plan, staleness
 from trustgap.core import Runtime
 from trustgap.errors import TrustgapError
 from trustgap.explaining import wording
 from trustgap.explaining.divergence import diverge, readings
 from trustgap.explaining.explanation import Explanation
 from trustgap.explaining.factors import find_factors
-from trustgap.explaining.orders import lay_out
+from trustgap.explaining.orders import DEVICE, lay_out
 from trustgap.explaining.page import page
 from trustgap.explaining.settings import ExplainSettings
 from trustgap.explaining.shares import attribute
 from trustgap.progress import Progress
-from trustgap.store import reading
+from trustgap.report.gate import NO_AUDIT
+from trustgap.run import Run
+from trustgap.settings import Settings
+from trustgap.store import reading, writing
 from trustgap.store.folder import DATABASE, publish
-from trustgap.suites.selection import doubts, select
+from trustgap.suites.selection import Selection, doubts, select
 
 SUMMARY, PAGE = "explanation.json", "explanation.html"
 
@@ -38,15 +41,18 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
         pair = find_factors(reference, devices[0], settings, cases)
         arms, orders = lay_out(pair)
     if settings.out:
-        _prepare(settings.out, arms)
+        _prepare(settings.out, model, arms, selection, audit)
     progress.say(
         f"Differences: {'; '.join(factor.name for factor in pair.factors) or 'none'}. "
         f"Running {len(arms)} arms on {len(cases)} cases."
     )
 
-    run = audit_arms(model, arms, {}, selection, audit, progress)
-    with reading(run.folder) as store:
-        evidence = Evidence(store, run.folder)
+    run = Run(audit_arms(model, arms, {}, selection, audit, progress).folder)
+    with writing(run.folder) as store:
+        audits_own, stale = store.facts()["warnings"], set(staleness(store))
+        store.note({"warnings": [NO_AUDIT, *audits_own]})
+    run.save()
+    evidence = run.evidence
     rows = attribute(evidence, orders)
     causes = {row.cause for row in rows if row.settled}
     steps = list(chain(*orders)) if settings.kl_replies else []
@@ -67,6 +73,8 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
         # An audit also warns that its arms differ in more than their weights, as these are meant to.
         warnings=[
             *doubts(cases),
+            *(f"{DEVICE}: {note}" for note in pair.device.notes),
+            *(each for each in audits_own if each in stale),
             *(each for each in run.summary.warnings if each not in evidence.facts["warnings"]),
         ],
     )
@@ -75,21 +83,24 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
     return explanation
 
 
-def _prepare(folder: Path, arms: Sequence[Runtime]) -> None:
+def _prepare(
+    folder: Path, model: str, arms: Sequence[Runtime], selection: Selection, audit: Settings
+) -> None:
     """An audit's verdict must not gain these arms, and an old explanation must not outlive its run."""
     if not (folder / DATABASE).is_file():
         if any((folder / name).exists() for name in (SUMMARY, PAGE)):
             raise TrustgapError(f"{folder} holds an explanation without its run; choose another --out.")
         return
     with reading(folder) as store:
-        stored = [build for build, _ in store.arms()]
-    ours, theirs = (
-        [(build.name, build.sha256, build.template) for build in builds]
-        for builds in ([arm.build for arm in arms], stored)
-    )
-    if stored and ours != theirs:
-        raise TrustgapError(
-            f"{folder} holds an audit, or an explanation of other builds or device settings; choose another --out."
+        ours, theirs = (
+            [(build.name, build.sha256, build.template) for build in builds]
+            for builds in ([arm.build for arm in arms], [build for build, _ in store.arms()])
         )
+        if theirs and ours != theirs:
+            raise TrustgapError(
+                f"{folder} holds an audit, or an explanation of other builds or device settings; "
+                "choose another --out."
+            )
+        extend_plan(store, model, arms, {}, selection, audit)  # a command that is refused must remove nothing
     for name in (SUMMARY, PAGE):
         (folder / name).unlink(missing_ok=True)

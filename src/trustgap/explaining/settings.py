@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -16,6 +16,7 @@ _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str
 
 
 class ExplainSettings(Setup):
+    guard_timeout: ClassVar[float]  # type: ignore[misc]  # no option here, as no arm has a guard
     device: Name | None = None
     """The build to explain, as for an audit: a quantization to make, anything that MODEL can be, or same for the
     model's own weights. Default: q4_0."""

@@ -6,7 +6,9 @@ from dataclasses import astuple
 from functools import cache, reduce
 from itertools import chain
 
+from trustgap import summary
 from trustgap.analysis import Evidence, verdicts
+from trustgap.analysis.sense import damage
 from trustgap.explaining.explanation import Attribution, Change, Figure, Share
 from trustgap.explaining.orders import DEVICE, REPEAT, Order
 from trustgap.explaining.wording import BY_ORDER
@@ -45,7 +47,12 @@ class _Rulings:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
-        self._gaps = cache(lambda before, after: verdicts.gaps(evidence, after, before))
+        self._gaps = cache(self._audited)
+
+    def _audited(self, before: str, after: str) -> list[summary.Gap]:
+        # Two arms that are as broken as each other differ in nothing. Only the reference shows it.
+        known = [damage(self._evidence, arm, self._evidence.reference) for arm in (after, before)]
+        return verdicts.gaps(self._evidence, after, before, known)
 
     def __call__(self, metric: Metric, before: str, after: str) -> tuple[Verdict, str]:
         if metric.suite == SENSE.name:

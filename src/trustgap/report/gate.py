@@ -6,6 +6,14 @@ from trustgap.report.rows import Row, all_rows
 from trustgap.stats import overall
 from trustgap.summary import Arm, Summary, Verdict
 
+NO_AUDIT = (
+    "This run explains a gap and clears nothing, as its arms are experiments; audit the build that ships."
+)
+
+
+def is_explanation(summary: Summary) -> bool:
+    return summary.provenance.command.startswith("trustgap explain ")
+
 
 def counted_rows(summary: Summary, arms: Sequence[Arm]) -> list[Row]:
     """The rows of those arms that are shipped, against the reference or against none."""
@@ -28,6 +36,8 @@ def gated_verdict(summary: Summary, arms: Sequence[Arm]) -> Verdict | None:
         for arm in arms
         if arm.shipped and arm.verdict
     ]
+    if is_explanation(summary):
+        verdicts.append("not measured")
     return overall(verdicts) if verdicts else None
 
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from trustgap.report.escape import plain
 from trustgap.report.figures import change, change_range, level
-from trustgap.report.gate import counted_rows, gated_verdict
+from trustgap.report.gate import counted_rows, gated_verdict, is_explanation
 from trustgap.report.rows import (
     Row,
     describe_ceiling,
@@ -76,7 +76,8 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
     verdict = gated_verdict(summary, summary.arms)
     if verdict or not any(row.ceilings and not row.waiver for row in rows):
         message = "\n".join([summary.sentence, *map(describe_waiver, summary.waivers)])
-        yield "verdict", (verdict or "not measured") if summary.waivers else summary.verdict, message
+        is_adjusted = summary.waivers or is_explanation(summary)
+        yield "verdict", (verdict or "not measured") if is_adjusted else summary.verdict, message
     for row in rows:
         if row.gap and row.baseline and row.metric.headline:
             scale = row.metric.scale
