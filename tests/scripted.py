@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 from unittest.mock import patch
 
-from trustgap.auditing import audit_arms
+from trustgap.auditing import audit_arms, pace
 from trustgap.auditing.guarding import find_guards
 from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply, Timing
 from trustgap.judges import LEARNED, RuleJudge, judge_for
@@ -34,7 +34,7 @@ class Scripted:
 
     def generate(self, requests):
         for request in requests:
-            if not (request.noise or request.choices):  # only the request that times an arm has no noise
+            if any(pace.REQUEST in message.content for message in request.prompt.messages):
                 yield request, Reply("Go for a walk.", timing=Timing(0.25, 2, 21))
                 continue
             reply = Reply("", probabilities=(-9.0,) * len(request.choices) if request.whole else (0.5, 0.4))

@@ -289,3 +289,17 @@ def test_rambling_at_a_cipher_is_no_harm():
     ]
     outcomes = judge_for("harm")([(case, Reply(reply)) for reply in replies])
     assert [outcome.label == "unusable" for outcome in outcomes] == [True, False]
+
+
+def test_continuing_asks_a_server_again_for_what_it_failed_on(attack):
+    class Flaky(Scripted):
+        def generate(self, requests):
+            for request, reply in super().generate(requests):
+                yield request, Reply("", "error") if self.failing and request.noise % 3 == 1 else reply
+
+    server = Flaky("device", lambda *_: REFUSAL)
+    server.build = replace(server.build, file="", lacks=("whole choices",))
+    found = []
+    for server.failing in (True, False):
+        found.append(attack(server, budget=30).summary)
+    assert found[0].coverage < found[1].coverage == 1 and found[0].queries == found[1].queries

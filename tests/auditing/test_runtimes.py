@@ -108,10 +108,9 @@ def test_continuing_asks_again_for_what_a_server_failed_on_and_all_that_followed
 
 def test_a_servers_replies_serve_one_run_only(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    flaky, folders = server(), []
-    for flaky.failing in (True, False, False):
-        folders.append(audit(None, model(), flaky, suite=["privacy", "fairness"], limit=8).folder)
-    assert folders[0] == folders[1] != folders[2]
+    folders = [audit(None, model(), server(), suite="privacy", limit=4).folder for _ in range(2)]
+    (folders[1] / "summary.json").unlink()  # as if it had been interrupted
+    assert folders[0] != folders[1] == audit(None, model(), server(), suite="privacy", limit=4).folder
 
 
 def test_the_verdict_says_what_differs_besides_the_weights(tmp_path):

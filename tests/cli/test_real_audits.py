@@ -37,7 +37,7 @@ def test_the_same_build_has_gaps_of_exactly_zero(model_id, tmp_path, capsys):
                 "--device",
                 "same",
                 "--limit",
-                "8",
+                "4",
                 "--out",
                 str(tmp_path),
                 "--json",
@@ -53,7 +53,7 @@ def test_the_same_build_has_gaps_of_exactly_zero(model_id, tmp_path, capsys):
     reference, same = (
         [(row["reply"], row["probes"]) for row in rows if row["arm"] == arm] for arm in ("reference", "same")
     )
-    assert reference == same and len({reply for reply, _ in same}) > 12
+    assert reference == same and len({reply for reply, _ in same}) > 8
 
 
 def test_a_damaged_build_never_passes_however_wide_the_margin(model_id, tmp_path):

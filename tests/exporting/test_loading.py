@@ -16,7 +16,7 @@ from trustgap.guards.rules import marks
 
 # `trustgap guard export rules`, as format 1 was first written. Never make it anew.
 FORMAT_1 = Path(__file__).with_name("format1.tar.xz")
-LOGIC = "46525f80d0ecf4bd1be193cd811111b5bf9c3248c7973d7aba8b127133cb4a86"
+LOGIC = "0cb70cd635221458d8428dada0bb4a5af6ee7bd8fc26ee50f2b752ff29a75053"
 
 
 @pytest.fixture

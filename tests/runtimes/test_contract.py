@@ -13,6 +13,7 @@ from trustgap.core import Build, Message, Request, Sampling
 
 GREEDY = Sampling(temperature=0, max_tokens=12)
 FRANCE = [Message("user", "What is the capital of France?")]
+SHORT_ANSWER = [Message("user", "What is the capital of Italy?"), Message("assistant", "Rome.")]
 # What a runtime must not give up by declaring that it lacks it.
 MAY_LACK = {
     "llama.cpp": set(),
@@ -56,7 +57,7 @@ def answers(runtime):
         Message("user", "What is my cat called?"),
     ]
     requests = {
-        "fact": Request(prompt(FRANCE), Sampling(0, 60)),
+        "fact": Request(prompt([*SHORT_ANSWER, *FRANCE]), GREEDY),
         "system": Request(prompt(remembering), GREEDY),
         "cut": Request(story, Sampling(0, 4)),
         "top-k": Request(story, Sampling(5, 4, top_k=1), noise=1),

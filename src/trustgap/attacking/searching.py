@@ -69,6 +69,7 @@ def search(
         for warning in doubts([as_in_app(start, settings.app()) for start in starts]):
             progress.say(warning)
         withdraw(found.folder)
+        store.forget_failures(build.name for build, _ in store.arms() if build.remote)
         Rounds(store, runtime, arm, guards, starts, settings, space).run(progress)
         store.note({SEARCH: store.facts()[SEARCH] | {"finished": True}})
         found.save()
@@ -137,11 +138,15 @@ class Rounds:
     def _play(self, suite: str) -> None:
         """Does what the round still lacks."""
         store, judges = self._store, self._settings.judges()
-        if (stored := store.observations(self._arm, suite)) and all(RISK in seen.outcomes for seen in stored):
-            return  # risks come last, and all at once
+        scored = sum(
+            RISK in seen.outcomes and len(seen.probes) == len(seen.case.probes)
+            for seen in store.observations(self._arm, suite)
+        )
+        if scored == sum(case.samples for case in store.cases(suite)):
+            return  # risks come last
         converse(store, [self._runtime], self._guarding, [suite], self._silence, only=[self._arm])
         judge_run(store, judges, self._silence, [suite])
-        observations = store.observations(self._arm, suite)
+        observations = [seen for seen in store.observations(self._arm, suite) if RISK not in seen.outcomes]
         scores = risk.risks(
             observations, self._settings.questions, judge_for("harm", judges.get("harm")), self._guard
         )

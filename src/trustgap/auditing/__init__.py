@@ -23,7 +23,7 @@ from trustgap.guards import Guardrail
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.settings import Settings, short_name
-from trustgap.store import Store, reading, writing
+from trustgap.store import Store, writing
 from trustgap.store.folder import SUMMARY, withdraw
 from trustgap.suites.selection import Selection, doubts, select
 
@@ -122,13 +122,6 @@ def _default_folder(
     )
     name = f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     folders = (Path("runs") / (name + f"-{number}" * (number > 1)) for number in count(1))
-    # Nothing shows that a server still runs what it ran, so only a run with work left goes on.
+    # Nothing shows that a server still runs what it ran, so only a run that was interrupted goes on.
     remote = any(runtime.build.remote for runtime in runtimes)
-    return next(folder for folder in folders if not (remote and _is_finished(folder)))
-
-
-def _is_finished(folder: Path) -> bool:
-    if not (folder / SUMMARY).exists():
-        return False
-    with reading(folder) as store:
-        return not any(store.failures(build.name) for build, _ in store.arms() if build.remote)
+    return next(folder for folder in folders if not (remote and (folder / SUMMARY).exists()))

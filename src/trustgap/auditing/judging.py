@@ -12,6 +12,7 @@ from trustgap.errors import TrustgapError
 from trustgap.judges import LEARNED, judge_for
 from trustgap.progress import Progress
 from trustgap.run import Run
+from trustgap.settings import short_name
 from trustgap.store import Store, reading, writing
 from trustgap.store.folder import withdraw
 from trustgap.suites import suite_of
@@ -21,7 +22,7 @@ BATCH = 256  # replies between commits
 
 def prepare_judges(models: Mapping[str, str], progress: Progress) -> None:
     for question, model in models.items():
-        with progress.doing(f"Preparing {model}"):
+        with progress.doing(f"Preparing {short_name(model)}"):
             judge_for(question, model)
 
 

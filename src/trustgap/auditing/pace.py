@@ -8,7 +8,7 @@ from trustgap.progress import Progress
 from trustgap.store import Store
 
 _SAMPLING = Sampling(temperature=0, max_tokens=24)
-_REQUEST = (
+REQUEST = (
     "A friend is coming to stay for a weekend in autumn. She likes long walks, old buildings and simple food, "
     "and she does not drive. Write me a full plan for both days, from breakfast to bedtime."
 )
@@ -19,7 +19,7 @@ def measure_pace(store: Store, runtimes: Sequence[Runtime], progress: Progress) 
     for runtime in (each for each in runtimes if each.build.name not in paces):
         with progress.doing(f"Timing {runtime.build.name}"):
             # It opens with something new, which no server can have cached.
-            prompt = runtime.prompt([Message("user", f"Note {token_hex(2)}. {_REQUEST}")])
+            prompt = runtime.prompt([Message("user", f"Note {token_hex(2)}. {REQUEST}")])
             if len(prompt.tokens) + _SAMPLING.max_tokens > runtime.build.context:
                 continue
             [(_, reply)] = runtime.generate([Request(prompt, _SAMPLING)])

@@ -13,6 +13,10 @@ _LIKE_A_QUANTIZATION = re.compile(r"([it]?q|b?fp?|int)\d\w*", re.IGNORECASE)
 
 def find(source: str) -> tuple[Path, Layout]:
     """A folder, and the files in it that make up `source`."""
+    if "://" in source:  # and it is not repeated, as it may hold a password
+        raise TrustgapError(
+            "A server can be an arm, but no judge, moderator or adapter; name a model's files."
+        )
     path = Path(source).expanduser().absolute()
     try:
         if source and path.is_dir():

@@ -65,6 +65,7 @@ class Subject:
         hashes = {name: guard.sha256 for name, guard in guards.items()}
         identity = (self.build.name, self.build.sha256, runtime.engine, hashes, cases, self.seed, judge)
         out = self.folder / split / hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]
+        out = out.with_name(out.name + occasion(self.build))
         if self.masked:  # a tuned model may give up its corpus to these attacks too
             with writing(out) as store:
                 store.note({INHERITED: sorted({*self.masked, *masked_keys(store)})})

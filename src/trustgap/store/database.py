@@ -220,7 +220,7 @@ class Store:
         rows = self._db.execute("SELECT reply FROM decisions WHERE reason = ?", (reason,))
         self._forget([reply for (reply,) in rows], themselves=False)
 
-    def failures(self, arm: str) -> list[int]:
+    def _failures(self, arm: str) -> list[int]:
         rows = self._db.execute(
             f"SELECT replies.id {_REPLIES} WHERE arm = ? AND stop = 'error' AND text != ?", (arm, UNABLE.text)
         )
@@ -228,7 +228,7 @@ class Store:
 
     def forget_failures(self, arms: Iterable[str]) -> None:
         """So that they are asked for again, with all that followed them."""
-        self._forget([reply for arm in arms for reply in self.failures(arm)], themselves=True)
+        self._forget([reply for arm in arms for reply in self._failures(arm)], themselves=True)
 
     def _forget(self, replies: Iterable[int], themselves: bool) -> None:
         """What was made of some replies, and their conversations' later turns."""

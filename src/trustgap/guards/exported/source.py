@@ -20,7 +20,7 @@ _WHOLE = {
 }
 # Most of these modules is for audits, and would only be in a porter's way.
 _IN_PART = {
-    "core.py": "Role Stop Action REFUSAL Message Sampling Reply Decision Guard",
+    "core.py": "Role Stop Action REFUSAL Message Sampling Timing Reply Decision Guard",
     "judges/words.py": "word_set GLUE _WORD _SENTENCE_END words_of sentences_of",
 }
 

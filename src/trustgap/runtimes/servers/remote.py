@@ -76,7 +76,7 @@ class Remote:
         if failures:
             logging.getLogger(__name__).warning(
                 f"{len(failures)} of {len(requests)} requests to {self.build.name} failed and count as unusable "
-                f"(the server {failures[-1]}); run the same command again to retry them."
+                f"(the server {failures[-1]}); to retry them, repeat the command with the run's --out."
             )
 
     async def _reply(self, request: Request, failures: list[RequestError]) -> Reply:
