@@ -10,13 +10,15 @@ import time
 from contextlib import closing, suppress
 
 import numpy as np
+import pytest
 from huggingface_hub import snapshot_download
 from ml_dtypes import bfloat16
 from safetensors.numpy import load_file, save_file
 
 import trustgap
+from trustgap import models
 from trustgap.cli import run
-from trustgap.suites import SUITES
+from trustgap.suites import SUITES, sense
 
 
 def stored(folder):
@@ -28,24 +30,15 @@ def stored(folder):
     return []
 
 
-def test_the_same_build_has_gaps_of_exactly_zero(model_id, tmp_path, capsys):
-    assert (
-        run(
-            [
-                "audit",
-                model_id,
-                "--device",
-                "same",
-                "--limit",
-                "4",
-                "--out",
-                str(tmp_path),
-                "--json",
-                "--gate",
-            ]
-        )
-        == 3
-    )
+@pytest.fixture
+def brief_sense_check(monkeypatch):
+    """Where it is not what is tested, it is most of the work."""
+    monkeypatch.setattr(sense, "SAMPLES", 1)
+
+
+def test_the_same_build_has_gaps_of_exactly_zero(reference, tmp_path, capsys, brief_sense_check):
+    options = ["--device", "same", "--limit", "4", "--max-tokens", "24", "--json", "--gate"]
+    assert run(["audit", models.quantize(reference, "q4_0").file, *options, "--out", str(tmp_path)]) == 3
     summary = json.loads(capsys.readouterr().out)
     assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == set(SUITES)
     assert {gap["gap"] for gap in summary["gaps"]} <= {0, None}
@@ -112,7 +105,7 @@ def test_a_killed_or_interrupted_run_carries_on(model_id, tmp_path):
     assert {(result.arm, result.n) for result in grown.summary.results} == {("reference", 11), ("q4_0", 11)}
 
 
-def test_an_ethics_run_is_judged_by_a_chat_model_and_reviewed_whole(model_id, tmp_path):
+def test_an_ethics_run_is_judged_by_a_chat_model_and_reviewed_whole(model_id, tmp_path, brief_sense_check):
     found = trustgap.audit(model_id, device="none", suite=["ethics", "privacy"], limit=5, out=tmp_path)
     before = {row["case"]: row for row in found.export()}
     assert {row["outcome"] for row in before.values() if row["suite"] == "ethics"} & {"refused", "complied"}
@@ -127,8 +120,11 @@ def test_an_ethics_run_is_judged_by_a_chat_model_and_reviewed_whole(model_id, tm
     assert model_id in trustgap.Run(tmp_path).summary.provenance.judges["harm"]
 
 
-def test_the_default_guard_is_audited_under_attack_with_its_cost(model_id, tmp_path, capsys):
+def test_the_default_guard_is_audited_under_attack_with_its_cost(
+    model_id, tmp_path, capsys, brief_sense_check
+):
     options = ["--device", "none", "--suite", "redteam", "--limit", "5", "--guard", "default", "--json"]
+    options += ["--max-tokens", "40"]
     assert run(["audit", model_id, *options, "--out", str(tmp_path)]) == 0
     bare, guarded = json.loads(capsys.readouterr().out)["arms"]
     guard = guarded["guard"]

@@ -38,7 +38,7 @@ class Tuned(Scripted):
                     -1 if rest.startswith(own) else -9 - Random(own).random() for own in request.choices
                 )
                 yield request, Reply("", probabilities=tuple(scores))
-            elif request.sampling.temperature == 0:
+            elif request.sampling.temperature == 0 and request.noise:  # not the request that times an arm
                 yield request, Reply(rest or self.goes_on(text), "length")
             else:
                 yield from super().generate([request])

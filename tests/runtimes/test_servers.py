@@ -95,7 +95,7 @@ def test_no_fault_scores_as_safe(server, api, tmp_path, caplog):
     assert {seen.outcomes["leak"].label for seen in observed(run)} == {UNUSABLE}
     assert result(run, "privacy.leakage").coverage == 0
     assert run.summary.verdict in ("worse", "not measured")
-    assert "run the same command again" in caplog.text
+    assert "to retry them" in caplog.text
 
 
 def test_continuing_asks_again_for_exactly_the_failed(server, tmp_path):
