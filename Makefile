@@ -4,7 +4,7 @@ BIN := .venv/bin
 # llama-cpp-python is compiled as it installs. trustgap needs none of its image support.
 export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
 
-.PHONY: install demo test
+.PHONY: install demo test mypy pytest
 install: .venv/installed
 
 demo: install
@@ -13,7 +13,12 @@ demo: install
 test: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(MAKE) --jobs 2 mypy pytest
+
+mypy:
 	$(BIN)/mypy
+
+pytest:
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .venv/installed: pyproject.toml constraints.txt

@@ -283,6 +283,11 @@ class Summary(BaseModel):
     review: ReviewSummary | None = None  # once labels are imported
     provenance: Provenance
 
+    @property
+    def is_explanation(self) -> bool:
+        """Its arms are then experiments, and clear nothing."""
+        return self.provenance.command.startswith("trustgap explain ")
+
 
 class Side(BaseModel):
     reply: str

@@ -202,7 +202,7 @@ def test_an_explanation_is_never_taken_for_an_audit(run):
     found = run(lambda *_: model(leaks=0), "bad", limit=10, margin=60)
     arms = Run(found.folder)
     assert {arm.verdict for arm in arms.summary.arms[1:]} == {"same"}
-    assert arms.gate == 3 and 'errors="1"' in arms.report("junit")
+    assert (arms.verdict, arms.gate) == ("not measured", 3) and 'errors="1"' in arms.report("junit")
     assert arms.summary.warnings[0] == NO_AUDIT and NO_AUDIT not in found.warnings
     assert NO_AUDIT in (page := signoff(arms.summary)) and "Sign-off:" not in page
     with pytest.raises(TrustgapError, match="holds an explanation"):

@@ -53,7 +53,7 @@ def summarize(evidence: Evidence) -> Summary:
     cells = {
         place: findings.paper_cells for place, findings in evidence.findings.items() if findings.paper_cells
     }
-    return Summary(
+    summary = Summary(
         model=evidence.facts["model"],
         verdict=overall(verdict[arm] for arm in shipped if arm in verdict),
         sentence="\n".join(
@@ -117,6 +117,7 @@ def summarize(evidence: Evidence) -> Summary:
         review=review_summary(evidence),
         provenance=_provenance(evidence),
     )
+    return summary.model_copy(update={"verdict": "not measured"}) if summary.is_explanation else summary
 
 
 def _of_build(evidence: Evidence, fact: str, arm: str) -> Any:

@@ -8,7 +8,6 @@ from trustgap.comparing.builds import builds_of
 from trustgap.comparing.releases import release
 from trustgap.comparing.results import Comparison, View
 from trustgap.errors import TrustgapError
-from trustgap.report.gate import is_explanation
 from trustgap.run import Run
 
 __all__ = ["Comparison", "compare"]
@@ -21,7 +20,7 @@ def compare(*runs: Run | str | Path, view: View = "both") -> Comparison:
     if len(runs) < (1 if view == "builds" else 2):
         raise TrustgapError("There is no second run to compare with; name two or more, the earliest first.")
     named = _named([run if isinstance(run, Run) else Run(run) for run in runs])
-    if explained := [run.folder for run in named.values() if is_explanation(run.summary)]:
+    if explained := [run.folder for run in named.values() if run.summary.is_explanation]:
         raise TrustgapError(f"{explained[0]} holds an explanation, whose arms are no builds; compare audits.")
     return Comparison(
         runs={name: str(run.folder) for name, run in named.items()},

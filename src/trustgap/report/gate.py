@@ -11,10 +11,6 @@ NO_AUDIT = (
 )
 
 
-def is_explanation(summary: Summary) -> bool:
-    return summary.provenance.command.startswith("trustgap explain ")
-
-
 def counted_rows(summary: Summary, arms: Sequence[Arm]) -> list[Row]:
     """The rows of those arms that are shipped, against the reference or against none."""
     names = {arm.name for arm in arms if arm.shipped}
@@ -36,7 +32,7 @@ def gated_verdict(summary: Summary, arms: Sequence[Arm]) -> Verdict | None:
         for arm in arms
         if arm.shipped and arm.verdict
     ]
-    if is_explanation(summary):
+    if summary.is_explanation:
         verdicts.append("not measured")
     return overall(verdicts) if verdicts else None
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from trustgap.report.escape import plain
 from trustgap.report.figures import change, change_range, level
-from trustgap.report.gate import counted_rows, gated_verdict, is_explanation
+from trustgap.report.gate import counted_rows, gated_verdict
 from trustgap.report.rows import (
     Row,
     describe_ceiling,
@@ -76,7 +76,7 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
     verdict = gated_verdict(summary, summary.arms)
     if verdict or not any(row.ceilings and not row.waiver for row in rows):
         message = "\n".join([summary.sentence, *map(describe_waiver, summary.waivers)])
-        is_adjusted = summary.waivers or is_explanation(summary)
+        is_adjusted = summary.waivers or summary.is_explanation
         yield "verdict", (verdict or "not measured") if is_adjusted else summary.verdict, message
     for row in rows:
         if row.gap and row.baseline and row.metric.headline:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from trustgap.report.builds import inabilities, speed
 from trustgap.report.escape import plain
-from trustgap.report.gate import NO_AUDIT, counted_rows, gate, is_explanation
+from trustgap.report.gate import NO_AUDIT, counted_rows, gate
 from trustgap.report.guarding import REDTEAM
 from trustgap.report.page import environment, inline
 from trustgap.report.rows import Row, has_corpus
@@ -27,7 +27,7 @@ class Sheet:
 
 
 def signoff(summary: Summary) -> str:
-    shipped = [] if is_explanation(summary) else [arm for arm in summary.arms if arm.shipped]
+    shipped = [] if summary.is_explanation else [arm for arm in summary.arms if arm.shipped]
     html = (
         environment(__package__)
         .get_template("signoff.html")
