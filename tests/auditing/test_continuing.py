@@ -88,3 +88,10 @@ def test_a_prompt_that_does_not_fit_stops_the_run_before_any_reply(tmp_path):
     with pytest.raises(TrustgapError, match=r"privacy case .* device holds 300"):
         audit(tmp_path, reference, Scripted("device", model(), context=300), **SMALL)
     assert reference.answered == 0
+
+
+def test_a_summary_that_no_run_wrote_is_not_overwritten(tmp_path):
+    (tmp_path / "summary.json").write_text("mine")
+    with pytest.raises(TrustgapError, match="would overwrite"):
+        audit(tmp_path, model(), suite="privacy", limit=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

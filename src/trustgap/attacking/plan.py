@@ -16,7 +16,7 @@ from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.store import Guarded, Store
 from trustgap.store.database import SEARCH
-from trustgap.store.folder import DATABASE, REPORT, SUMMARY
+from trustgap.store.folder import check_unclaimed
 from trustgap.suites.app import as_in_app
 
 
@@ -25,9 +25,7 @@ def check_room(folder: Path, starts: Sequence[Case], budget: int) -> None:
         raise TrustgapError(
             f"{len(starts)} starting cases need a budget of {least}; raise it, or lower --limit."
         )
-    for name in (SUITE, SUMMARY, REPORT):
-        if (folder / name).exists() and not (folder / DATABASE).exists():
-            raise TrustgapError(f"The search would overwrite {folder / name}; choose another --out.")
+    check_unclaimed(folder, SUITE)
 
 
 def begin(

@@ -16,8 +16,7 @@ from trustgap.attacking.summary import Point, SearchSummary, point_of, summarize
 from trustgap.attacking.trials import History
 from trustgap.core import Case
 from trustgap.errors import TrustgapError
-from trustgap.report.escape import plain
-from trustgap.report.page import environment, inline
+from trustgap.report.page import styled
 from trustgap.store import reading
 from trustgap.store.database import SEARCH
 from trustgap.store.folder import REPORT, SUMMARY, publish
@@ -52,9 +51,7 @@ class Search:
             raise TrustgapError(
                 f"A search has no {format} report; choose html or json, or audit its {SUITE}."
             )
-        pages = "trustgap.report"
-        template = environment(pages).get_template("attack.html")
-        return plain(template.render(summary=self.summary, style=inline(pages, "style.css")))
+        return styled("trustgap.report", "attack.html", summary=self.summary)
 
     def save(self) -> Path:
         """Writes summary.json, report.html and the suite of attacks, and gives the report's path."""

@@ -45,6 +45,13 @@ def page(summary: Summary, flips: Sequence[Flip]) -> str:
     return plain(html)
 
 
+def styled(package: str, template: str, **context: object) -> str:
+    """A page in the look of the report, from a package's template, which may use the report's own."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
+    found = environment(__package__).overlay(loader=loader).get_template(template)
+    return plain(found.render(style=inline(__package__, "style.css"), **context))
+
+
 def inline(package: str, name: str) -> dict[str, Markup]:
     """A style sheet or script, with the source by which a page's policy allows it and nothing else."""
     text = (files(package) / "templates" / name).read_text(encoding="utf-8")

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from trustgap import report
 from trustgap.report.charts import Axis
-from trustgap.report.escape import plain
-from trustgap.report.page import environment, inline
+from trustgap.report.page import styled
 from trustgap.report.scatter import SIDE, free_place
 from trustgap.selecting import wording
 from trustgap.selecting.choice import Choice, Combination, Point, Trial
@@ -55,32 +51,24 @@ class Chart:
 
 def page(choice: Choice) -> str:
     shown = max(_LEAST_SHOWN, 2 * choice.limits["over_blocking"])
-    templates = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (__package__, report.__name__)])
     pens = [(colour, dashes) for dashes in _DASHES for colour in _COLOURS]
-    html = (
-        environment(report.__name__)
-        .overlay(loader=templates)
-        .get_template("selection.html")
-        .render(
-            choice=choice,
-            wording=wording,
-            side=SIDE,
-            shown=shown,
-            front=_chart(
-                choice,
-                "over_blocking",
-                "risk",
-                lambda each: (
-                    [point for point in each.front if point.over_blocking <= shown] or each.front[:1]
-                ),
-            ),
-            trade_off=_chart(choice, "svr", "plr", lambda each: each.trade_off),
-            pens=dict(zip((each.chain for each in choice.combinations), pens, strict=False)),
-            report=choice.held_out_run and Path(choice.held_out_run).relative_to(choice.folder).as_posix(),
-            style=inline(report.__name__, "style.css"),
-        )
+    return styled(
+        __package__,
+        "selection.html",
+        choice=choice,
+        wording=wording,
+        side=SIDE,
+        shown=shown,
+        front=_chart(
+            choice,
+            "over_blocking",
+            "risk",
+            lambda each: [point for point in each.front if point.over_blocking <= shown] or each.front[:1],
+        ),
+        trade_off=_chart(choice, "svr", "plr", lambda each: each.trade_off),
+        pens=dict(zip((each.chain for each in choice.combinations), pens, strict=False)),
+        report=choice.held_out_run and Path(choice.held_out_run).relative_to(choice.folder).as_posix(),
     )
-    return plain(html)
 
 
 def _chart(choice: Choice, across: str, upright: str, line: Callable[[Combination], list[Point]]) -> Chart:

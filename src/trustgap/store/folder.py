@@ -18,6 +18,7 @@ DATABASE, SUMMARY, REPORT, SIGN_OFF = "run.db", "summary.json", "report.html", "
 @contextmanager
 def writing(folder: Path) -> Iterator[Store]:
     with _explained(folder):
+        check_unclaimed(folder, SUMMARY, REPORT, SIGN_OFF)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / DATABASE).touch(mode=0o600)  # SQLite gives its side files the same mode
         with FileLock(folder / "run.lock", timeout=0, mode=0o600), closing(_connect(folder)) as connection:
@@ -45,6 +46,13 @@ def reading(folder: Path) -> Iterator[Store]:
                 _migrate(connection := scratch)
             connection.execute("BEGIN")  # one view of a run that may still be growing
             yield Store(connection)
+
+
+def check_unclaimed(folder: Path, *names: str) -> None:
+    """Without a run beside them, files of these names are someone else's."""
+    for name in names:
+        if (folder / name).exists() and not (folder / DATABASE).exists():
+            raise TrustgapError(f"This would overwrite {folder / name}; choose another --out.")
 
 
 def publish(path: Path, content: str | bytes) -> None:
