@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     limit: int | None
     seed: int
     out: str | Path | None
+    fresh: bool
     ray: str | None
     gate: bool
     margin: float

@@ -122,6 +122,8 @@ class Settings(Setup):
     """Draws the people, the rows and the sampling noise."""
     out: Path | None = None
     """The run's folder. The same folder continues a run. Default: one under runs/, named after the settings."""
+    fresh: bool = False
+    """Generate every reply, though an earlier run on this machine has the same ones."""
     ray: Name | None = None
     """The address of a Ray cluster to spread the work over, such as auto or ray://head:10001."""
     gate: bool = False
