@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from trustgap import models
+from trustgap.store import pointers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -14,8 +15,11 @@ def model_id():
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    # A file in the folder's place: no audit, in any process, can point others to its replies.
+    (cache / pointers.FOLDER).touch()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TRUSTGAP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TRUSTGAP_CACHE", str(cache))
         yield
 
 

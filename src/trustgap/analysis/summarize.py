@@ -3,19 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import Any
 
 from pydantic_core import to_json
 
-from trustgap.analysis import guards, memorization, sense, verdicts
+from trustgap.analysis import guards, memorization, sense, stopping, verdicts
 from trustgap.analysis.agreement import review_summary
+from trustgap.analysis.early import beyond_measure
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
 from trustgap.analysis.sentence import caveat, sentence
 from trustgap.core import UNUSABLE, Suite
 from trustgap.stats import overall, paper_score, signed_rank
+from trustgap.stats.looks import Look
 from trustgap.suites import questions_of
 from trustgap.summary import (
     Arm,
@@ -53,6 +55,7 @@ def summarize(evidence: Evidence) -> Summary:
     cells = {
         place: findings.paper_cells for place, findings in evidence.findings.items() if findings.paper_cells
     }
+    drawn = list(stopping.drawn(evidence))
     summary = Summary(
         model=evidence.facts["model"],
         verdict=overall(verdict[arm] for arm in shipped if arm in verdict),
@@ -63,12 +66,17 @@ def summarize(evidence: Evidence) -> Summary:
         ),
         warnings=[
             *evidence.facts["warnings"],
+            *stopping.warnings(drawn),
             *warnings_of(evidence),
             *guards.warnings(evidence),
             *memorization.warnings(evidence, every_result),
         ],
         notes=[
             *evidence.facts.get("notes", []),
+            *(
+                f"{arm}: {count:,} of its replies were reused from earlier runs, and took no time to generate."
+                for arm, count in evidence.facts.get("reused", {}).items()
+            ),
             *(f"{build.name}: {note}" for build, _ in evidence.builds for note in build.notes),
         ],
         arms=[
@@ -100,24 +108,24 @@ def summarize(evidence: Evidence) -> Summary:
             for (suite, arm), own in cells.items()
         ],
         paper_tests=[
-            PaperTest(
-                suite=suite,
-                arm=arm,
-                baseline=evidence.reference,
-                **asdict(signed_rank(cells[suite, evidence.reference], own)),
-            )
-            for (suite, arm), own in cells.items()
-            if arm != evidence.reference
+            _paper_test(evidence, suite, arm) for suite, arm in cells if arm != evidence.reference
         ],
         tallies=[_tally(evidence, suite, arm) for suite in evidence.suites for arm in evidence.arms],
         accuracy=[
             JudgeAccuracy(question=question, **accuracy or {})
             for question, accuracy in evidence.facts.get("accuracy", {}).items()
         ],
+        drawn=drawn,
         review=review_summary(evidence),
         provenance=_provenance(evidence),
     )
     return summary.model_copy(update={"verdict": "not measured"}) if summary.is_explanation else summary
+
+
+def _paper_test(evidence: Evidence, suite: str, arm: str) -> PaperTest:
+    test = signed_rank(*(evidence.findings[suite, name].paper_cells for name in (evidence.reference, arm)))
+    test = replace(test, p=min(1.0, test.p / evidence.looks.get(suite, Look()).share))
+    return PaperTest(suite=suite, arm=arm, baseline=evidence.reference, **asdict(test))
 
 
 def _of_build(evidence: Evidence, fact: str, arm: str) -> Any:
@@ -162,10 +170,12 @@ def warnings_of(evidence: Evidence) -> Iterator[str]:
         if evidence.devices and metric.headline and not verdicts.unserved(evidence, metric):
             name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
             reason = verdicts.result(evidence, metric, evidence.reference).reason
-            void = evidence.findings[metric.suite, evidence.reference].measurements[metric.name].void
+            own = evidence.findings[metric.suite, evidence.reference].measurements[metric.name]
+            if own.series.look.early and not beyond_measure(own):
+                continue  # nothing is left out yet
             if reason:
                 yield f"{name} is left out of the verdict, as the reference cannot be measured on it. {reason}"
-            elif void:
+            elif void := own.void:
                 yield f"{name} leaves out {' and '.join(void)}, where the reference cannot be measured."
 
 

@@ -16,7 +16,9 @@ from trustgap.auditing.judging import judge_run, prepare_judges
 from trustgap.auditing.pace import measure_pace
 from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
 from trustgap.auditing.prompts import check_prompts
+from trustgap.auditing.reuse import enrol
 from trustgap.auditing.rounds import converse
+from trustgap.auditing.settling import Drawing, resolved
 from trustgap.auditing.workers import HERE, Workers
 from trustgap.core import Case, Runtime
 from trustgap.guards import Guardrail
@@ -47,6 +49,7 @@ def audit_model(model: str, settings: Settings, quiet: bool) -> Run:
 
 
 def _audit(model: str, settings: Settings, progress: Progress, workers: Workers) -> Run:
+    settings = resolved(settings)
     with workers.turn:
         # No bad row, mistyped judge or broken guard should wait for a download, or for every reply.
         selection, guards = select(settings), find_guards(settings, progress)
@@ -73,6 +76,7 @@ def audit_arms(
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
         prompts = check_prompts(store, runtimes, plan.cases)
         warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings, *staleness(store)]
+        warnings += enrol(store, run.folder, runtimes, settings)
         for remark in [
             *(f"{build.name}: {note}" for build, _ in plan.arms for note in build.notes),
             *warnings,
@@ -80,20 +84,23 @@ def audit_arms(
             progress.say(remark)
         withdraw(run.folder)
         discard_outdated(store, plan, settings)
+        drawing = Drawing(store, selection, plan, settings)
         store.plan(
-            plan.facts | {"warnings": warnings, "differences": prompts.differences},
+            plan.facts | drawing.facts() | {"warnings": warnings, "differences": prompts.differences},
             plan.arms + plan.guarded_arms(),
             plan.guards,
-            plan.cases,
+            drawing.cases(),
         )
 
         if needs_whole_replies(store):
             with workers.turn:
                 _finish_early_replies(store, runtimes, progress)
         guarding = Guarding(store, guards, progress)
-        converse(store, runtimes, guarding, store.suites(), progress, workers=workers)
+        for suites in chain([store.suites()], drawing.later_rounds(run.folder, progress)):
+            converse(store, runtimes, guarding, suites, progress, workers=workers)
+            with workers.turn:
+                judge_run(store, settings.judges(), progress, suites)
         with workers.turn:
-            judge_run(store, settings.judges(), progress, store.suites())
             guarding.measure_costs()
             measure_pace(store, runtimes, progress)
             run.save()
@@ -120,6 +127,9 @@ def _default_folder(
     identity = repr(
         (builds, [(name, guard.sha256) for name, guard in guards.items()], defined, settings.seed)
     )
+    identity += "fresh" * settings.fresh  # or it would continue the run that reused replies
+    if settings.until_settled:  # or a plain audit would continue this run, and get its wider intervals
+        identity += "until settled"
     name = f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     folders = (Path("runs") / (name + f"-{number}" * (number > 1)) for number in count(1))
     # Nothing shows that a server still runs what it ran, so only a run that was interrupted goes on.

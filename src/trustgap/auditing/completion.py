@@ -4,6 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from trustgap.auditing.generation import requests
+from trustgap.auditing.reuse import note_writer
 from trustgap.core import Request, Runtime
 from trustgap.store import Slot, Store
 
@@ -26,5 +27,7 @@ def complete(store: Store, runtime: Runtime, only: Container[tuple[str, Slot]] |
             for request, slot in asked.items()
             if slot in starts
         }
+    if unfinished:
+        note_writer(store, runtime)
     for request, reply in runtime.generate(list(unfinished)):
         store.complete_reply(arm, *unfinished[request], reply, judge_again=only is None)

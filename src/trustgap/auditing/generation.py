@@ -2,11 +2,12 @@
 
 import hashlib
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from trustgap.auditing.reuse import REUSED, reusable
 from trustgap.auditing.workers import Answer, Workers
 from trustgap.core import Ability, Case, Message, Reply, Request, Runtime, Sampling, Suite
 from trustgap.progress import Progress
@@ -105,6 +106,7 @@ def follow_ups(
 def generate(store: Store, wanted: Mapping[Runtime, Wanted], workers: Workers, progress: Progress) -> None:
     """All of a build's suites at once, so that the last long replies of one share their steps with the next."""
     started = time.monotonic() - store.facts().get("seconds", 0)
+    wanted = {runtime: _reuse(store, runtime, own, started, progress) for runtime, own in wanted.items()}
     total = sum(_work(request, to.slot) for own in wanted.values() for request, to in own.items())
     with progress.bar(total) as advance:
         for runtime, request, reply in _answers(wanted, workers):
@@ -112,6 +114,20 @@ def generate(store: Store, wanted: Mapping[Runtime, Wanted], workers: Workers, p
             store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
             turn = f", turn {slot.turn + 1}" if slot.turn else ""
             advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+
+
+def _reuse(store: Store, runtime: Runtime, wanted: Wanted, started: float, progress: Progress) -> Wanted:
+    """Stores what earlier runs have, and gives the rest."""
+    name, counts, rest = runtime.build.name, Counter(store.facts().get(REUSED, {})), dict(wanted)
+    places = {request: (to.suite, to.slot) for request, to in wanted.items()}
+    with progress.doing(f"Looking for replies of {name} in earlier runs"):
+        for request, reply in reusable(store, runtime, places):
+            counts[name] += 1
+            store.note({REUSED: counts})  # first, so that a killed run never passes one off as its own
+            store.add_reply(*rest.pop(request), request, reply, time.monotonic() - started)
+    if reused := len(wanted) - len(rest):
+        progress.say(f"{name}: reused {reused:,} of {len(wanted):,} replies from earlier runs.")
+    return rest
 
 
 def _answers(wanted: Mapping[Runtime, Wanted], workers: Workers) -> Iterator[Answer]:

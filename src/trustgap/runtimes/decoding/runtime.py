@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing
 
 from trustgap.core import Build, Message, Prompt, Reply, Request
 from trustgap.runtimes.decoding.context import Context
-from trustgap.runtimes.decoding.job import jobs_of, replies_of
+from trustgap.runtimes.decoding.job import Job, jobs_of, replies_of
 from trustgap.runtimes.decoding.lanes import run_lanes
 from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
@@ -22,6 +22,16 @@ class Decoder(ABC):
 
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt:
         return self._vocabulary.prompt(messages, prefill)
+
+    def replay(self, request: Request, earlier: Reply) -> Reply | None:
+        """What `generate` would give if it drew the same tokens, or None if it would need more."""
+        job = Job(request, self._vocabulary)
+        for token in earlier.tokens:
+            if not job.reply:
+                job.write(token)
+        if not job.reply and earlier.stop == "end":
+            job.finish("end")
+        return job.reply
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
         if not requests:

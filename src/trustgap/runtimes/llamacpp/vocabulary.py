@@ -23,12 +23,14 @@ class Vocabulary(vocabulary.Vocabulary):
         vocab = llama_cpp.llama_model_get_vocab(model)
         assert vocab is not None
         self._vocab = vocab
-        tokens = range(llama_cpp.llama_vocab_n_tokens(vocab))
+        self._tokens = tokens = range(llama_cpp.llama_vocab_n_tokens(vocab))
         special = [token for token in tokens if llama_cpp.llama_vocab_get_attr(vocab, token) & _SPECIAL]
         bos, eos = llama_cpp.llama_vocab_bos(vocab), llama_cpp.llama_vocab_eos(vocab)
         super().__init__(build, special, bos, eos, llama_cpp.llama_vocab_get_add_bos(vocab))
 
     def piece(self, token: int) -> bytes:
+        if token not in self._tokens:  # as from a damaged run; llama.cpp would abort the process
+            return b""
         size = -llama_cpp.llama_token_to_piece(self._vocab, token, None, 0, 0, True)
         buffer = ctypes.create_string_buffer(size)
         llama_cpp.llama_token_to_piece(self._vocab, token, buffer, size, 0, True)
