@@ -70,7 +70,7 @@ def _read_rows(path: Path, name: str, start: int, stop: int) -> Floats:
     # Opened anew each time, or the pages that were read would stay in memory.
     with safe_open(path, "numpy") as file:
         values: Floats = file.get_slice(name)[start:stop].astype(np.float32)
-    if not np.abs(values).max() <= np.finfo(np.float16).max:
+    if not max(values.max(), -values.min()) <= np.finfo(np.float16).max:
         raise TrustgapError(
             f"{name} in {path} has values that are not finite in F16; "
             "restore the file or, if it is sound, pass a BF16 GGUF made with llama.cpp."

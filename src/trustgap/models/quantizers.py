@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from gguf import GGMLQuantizationType, Keys
 from numpy.typing import NDArray
 
 from trustgap.errors import TrustgapError
+from trustgap.machine import cores
 from trustgap.models import native
 from trustgap.models.kinds import MLC
 from trustgap.models.weights import Floats, read, write
 
+_BYTES_AT_ONCE = 16 << 20  # or llama.cpp holds a whole embedding as F32
 _GROUP = 32
 _NOT_LINEAR = ("norm", "conv", "gate_inp")  # MLC leaves the routers of experts whole too
 
@@ -28,6 +31,7 @@ def quantize_file(parts: Sequence[Path], kind: str, target: Path) -> None:
         return
     settings = llama_cpp.llama_model_quantize_default_params()
     settings.ftype = gguf.LlamaFileType[f"MOSTLY_{kind.upper()}"]
+    settings.nthread, settings.max_buf_size = cores(), _BYTES_AT_ONCE
     if llama_cpp.llama_model_quantize(os.fsencode(parts[0]), os.fsencode(target), ctypes.byref(settings)):
         raise TrustgapError(
             f"llama.cpp cannot quantize {parts[0]} to {kind} ({native.complaint()}); "
@@ -38,11 +42,20 @@ def quantize_file(parts: Sequence[Path], kind: str, target: Path) -> None:
 def q4f16_1(values: Floats) -> NDArray[np.uint8]:
     """MLC's groups as Q4_0 blocks, which hold them exactly: a scale, then each code plus one."""
     groups = values.reshape(-1, _GROUP).astype(np.float16)  # MLC computes in F16, and so rounds in it
-    scales = np.abs(groups).max(axis=1, keepdims=True) / np.float16(7)
-    steps = np.divide(groups, scales, out=np.zeros_like(groups), where=scales > 0)
-    codes = np.rint(steps + np.float16(7)).clip(0, 14).astype(np.uint8) + 1
-    low, high = np.hsplit(codes, 2)
+    # NumPy is slow in F16, whose magnitudes are in the order of their bits.
+    largest = np.abs(groups).view(np.uint16).max(axis=1, keepdims=True).view(np.float16)
+    scales = largest / np.float16(7)
+    steps = groups / np.where(scales > 0, scales, np.float16(np.inf))
+    low, high = np.hsplit(_codes().take(steps.view(np.uint16)), 2)
     return np.hstack([scales.view(np.uint8), low | high << 4]).reshape(*values.shape[:-1], -1)
+
+
+@cache
+def _codes() -> NDArray[np.uint8]:
+    """The code plus one of every F16 number of steps, by its bits."""
+    steps = np.nan_to_num(np.arange(1 << 16, dtype=np.uint16).view(np.float16)).clip(-7, 7)
+    codes: NDArray[np.uint8] = np.rint(steps + np.float16(7)).astype(np.uint8) + 1
+    return codes
 
 
 def _quantize_as_mlc(parts: Sequence[Path], target: Path) -> None:

@@ -1,9 +1,12 @@
 """A model as metadata and tensors, read from and written to GGUF a few rows at a time."""
 
+import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +17,7 @@ from gguf import GGMLQuantizationType, GGUFValue, GGUFValueType
 from numpy.typing import NDArray
 
 from trustgap.errors import TrustgapError
+from trustgap.machine import cores
 
 Floats = NDArray[np.float32]
 Encoder = Callable[[Floats, GGMLQuantizationType], NDArray[Any]]
@@ -21,6 +25,7 @@ Encoder = Callable[[Floats, GGMLQuantizationType], NDArray[Any]]
 EMBEDDING, HEAD = "token_embd.weight", "output.weight"
 
 _WEIGHTS_AT_ONCE = 1 << 20
+_MOST_THREADS = 8  # each holds a block, and more would only wait for the disk
 _STRUCT_CODES = {
     GGUFValueType.UINT8: "B",
     GGUFValueType.INT8: "b",
@@ -98,12 +103,23 @@ def write(weights: Weights, path: Path, encode: Encoder = gguf.quantize) -> None
     writer.write_ti_data_to_file()
     writer.close()
     # The writer takes only whole tensors, and an embedding can be a third of a small model.
-    with path.open("ab") as file:
-        for tensor in weights.tensors.values():
-            writer.write_padding(file, file.tell())
+    _append(list(weights.tensors.values()), path, encode)
+
+
+def _append(tensors: Sequence[Tensor], path: Path, encode: Encoder) -> None:
+    """Each tensor's place is known beforehand, so several can be written at once."""
+    sizes = [path.stat().st_size, *(tensor.nbytes for tensor in tensors)]
+    *starts, end = accumulate(gguf.GGUFWriter.ggml_pad(size, gguf.GGUF_DEFAULT_ALIGNMENT) for size in sizes)
+    os.truncate(path, end)
+
+    def fill(tensor: Tensor, start: int) -> None:
+        with path.open("r+b") as file:
+            file.seek(start)
             for block in tensor.blocks():
-                file.write(encode(block, tensor.type).tobytes())
-        writer.write_padding(file, file.tell())
+                file.write(np.ascontiguousarray(encode(block, tensor.type)).data)
+
+    with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
+        list(pool.map(fill, tensors, starts))
 
 
 def read(parts: Sequence[Path]) -> Weights:
@@ -167,7 +183,7 @@ class _Header:
         return list(self._numbers(_STRUCT_CODES[kind], count))
 
     def _text(self) -> str:
-        return self._bytes(self._number("Q")).decode(errors="replace")
+        return self._bytes(int.from_bytes(self._bytes(8), "little")).decode(errors="replace")
 
     def _number(self, code: str) -> int:
         return int(self._numbers(code, 1)[0])
