@@ -1,9 +1,9 @@
 """Tells whether the quantized language model you ship is less trustworthy than the one you tested."""
 
 import os
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from trustgap.deferred import on_first_use
 from trustgap.errors import TrustgapError
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report each model to its maker
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from trustgap.suites.memorization.canaries import canary
     from trustgap.summary import Summary
 else:
-    # Loaded on first use, so that the command line starts at once.
     _HOMES = {
         **dict.fromkeys(["attack", "audit", "audit_file", "harden_guard", "judge", "judge_again"], "api"),
         **dict.fromkeys(["Comparison", "compare"], "comparing"),
@@ -37,11 +36,7 @@ else:
         "Run": "run",
         "Summary": "summary",
     }
-
-    def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module 'trustgap' has no attribute {name!r}")
-        return getattr(import_module(f"trustgap.{_HOMES[name]}"), name)
+    __getattr__ = on_first_use(__name__, _HOMES)
 
 
 __all__ = [

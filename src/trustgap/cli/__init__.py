@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from cyclopts import CycloptsError
-from pydantic import ValidationError
 
 from trustgap.cli.commands import app
 from trustgap.errors import TrustgapError
 from trustgap.report.escape import plain
-from trustgap.settings import explained
 
 FAULT, INTERRUPTED = 2, 130
 
@@ -27,15 +25,24 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     try:
         return app(arguments, exit_on_error=False, print_error=False, result_action="return_value") or 0
-    except (TrustgapError, CycloptsError) as error:
-        cause = error.__cause__ if isinstance(error, CycloptsError) else None
-        sentence = str(explained(cause) if isinstance(cause, ValidationError) else error)
+    except TrustgapError as error:
+        sentence = str(error)
+    except CycloptsError as error:
+        sentence = str(_in_our_words(error) if error.__cause__ else error)
     except Exception as error:  # Python's own status for a crash is 1, which a gate would read as "worse"
         if os.environ.get("TRUSTGAP_DEBUG"):
             raise
         sentence = f"Stopped by {type(error).__name__} ({error}); set TRUSTGAP_DEBUG=1 to see where."
     print("trustgap:", plain(" ".join(sentence.split())), file=sys.stderr)
     return FAULT
+
+
+def _in_our_words(error: CycloptsError) -> Exception:
+    from pydantic import ValidationError
+
+    from trustgap.settings import explained
+
+    return explained(error.__cause__) if isinstance(error.__cause__, ValidationError) else error
 
 
 def _interrupt(*_: object) -> NoReturn:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trustgap.attacking.settings import AttackSettings
+from trustgap.cli import lazy
 from trustgap.report.escape import plain
 
 
@@ -11,7 +11,7 @@ def attack(
     model: str,
     /,
     *,
-    settings: Annotated[AttackSettings | None, Parameter(name="*")] = None,
+    settings: Annotated["lazy.AttackSettings | None", Parameter(name="*")] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> None:
     """Search for attacks that get past a model and its guard, and write them as a suite.
@@ -26,7 +26,7 @@ def attack(
     from trustgap.attacking.searching import attack_model
     from trustgap.progress import Progress
 
-    settings = settings or AttackSettings()
+    settings = settings or lazy.AttackSettings()
     search = attack_model(model, settings, Progress())
     if as_json:
         sys.stdout.write(search.report("json"))

@@ -5,25 +5,30 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import trustgap
-from trustgap.cli import guard
+from trustgap.cli import lazy
 from trustgap.cli.attack import attack
 from trustgap.cli.canary import canary
 from trustgap.cli.explain import explain
+from trustgap.cli.help import AUDIT_SECTIONS, PlainHelp
 from trustgap.cli.output import print_lines
 from trustgap.cli.report import report
 from trustgap.cli.review import review
 from trustgap.report.escape import plain
-from trustgap.settings import Settings, read_audit_file
 
-app = App(name="trustgap", help=trustgap.__doc__, default_parameter=Parameter(negative=()))
+app = App(
+    name="trustgap",
+    help=trustgap.__doc__,
+    help_format="plaintext",
+    help_formatter=PlainHelp(),
+    default_parameter=Parameter(negative=()),
+)
 
 
-@app.command
 def audit(
     model: str,
     /,
     *,
-    settings: Annotated[Settings | None, Parameter(name="*")] = None,
+    settings: Annotated["lazy.Settings | None", Parameter(name="*")] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> int:
     """Compare a model with its on-device builds.
@@ -38,8 +43,9 @@ def audit(
     """
     from trustgap.auditing import audit_models
     from trustgap.run import render
+    from trustgap.settings import read_audit_file
 
-    settings = settings or Settings()
+    settings = settings or lazy.Settings()
     audits = [(model, settings)]
     if model.lower().endswith(".toml"):
         audits = read_audit_file(Path(model), settings.model_dump(exclude_unset=True))
@@ -54,7 +60,6 @@ def audit(
     return 1 if 1 in statuses else max(statuses)
 
 
-@app.command
 def export(run: Path, /, *, reveal: bool = False) -> None:
     """Print every reply of a run, with its conversation and outcome, as JSON Lines.
 
@@ -68,7 +73,6 @@ def export(run: Path, /, *, reveal: bool = False) -> None:
     print_lines(trustgap.Run(run, reveal=reveal).export())
 
 
-@app.command
 def judge(
     file: Path, /, *, judge: Literal["stance", "leak", "refusal", "harm"], model: str | None = None
 ) -> None:
@@ -102,12 +106,19 @@ def judge(
         )
 
 
+app.command(lazy.command(audit, PlainHelp(AUDIT_SECTIONS)))
+app.command(export)
+app.command(judge)
 app.command(report)
 app.command(review)
-app.command(explain)
-app.command(attack)
+app.command(lazy.command(explain))
+app.command(lazy.command(attack))
 app.command(canary)
-app.command(guard.app)
+app.command(
+    "trustgap.cli.guard:app",
+    name="guard",
+    help="Check replies with a guard, or train, choose, harden or export one.",
+)
 
 
 def _show(run: "trustgap.Run") -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trustgap.explaining.settings import ExplainSettings
+from trustgap.cli import lazy
 from trustgap.report.escape import plain
 
 
@@ -12,7 +12,7 @@ def explain(
     model: str,
     /,
     *,
-    settings: Annotated[ExplainSettings | None, Parameter(name="*")] = None,
+    settings: Annotated["lazy.ExplainSettings | None", Parameter(name="*")] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> None:
     """Find what caused a gap: the weights, the chat template, the system prompt, sampling, the KV cache or the runtime.
@@ -30,7 +30,7 @@ def explain(
     from trustgap.explaining.terminal import overview
     from trustgap.progress import Progress
 
-    explanation = explain_model(model, settings or ExplainSettings(), Progress())
+    explanation = explain_model(model, settings or lazy.ExplainSettings(), Progress())
     if as_json:
         sys.stdout.write(explanation.as_json())
     else:

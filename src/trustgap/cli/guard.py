@@ -7,6 +7,7 @@ from typing import Literal
 from cyclopts import App
 
 import trustgap
+from trustgap.cli import lazy
 from trustgap.cli.exporting import export
 from trustgap.cli.hardening import harden
 from trustgap.cli.output import print_lines
@@ -14,7 +15,7 @@ from trustgap.cli.selecting import select
 from trustgap.guards.guardrail import TIMEOUT
 from trustgap.report.escape import plain
 
-app = App(name="guard", help="Check replies with a guard, or train, choose, harden or export one.")
+app = App(name="guard")
 
 
 @app.command
@@ -90,6 +91,6 @@ def train(
     print(plain(f"Use it with --guard {kind}:{folder}"))
 
 
-app.command(select)
-app.command(harden)
+app.command(lazy.command(select))
+app.command(lazy.command(harden))
 app.command(export)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trustgap.hardening.settings import HardenSettings
+from trustgap.cli import lazy
 from trustgap.report.escape import plain
 
 
@@ -11,7 +11,7 @@ def harden(
     model: str,
     /,
     *,
-    settings: Annotated[HardenSettings | None, Parameter(name="*")] = None,
+    settings: Annotated["lazy.HardenSettings | None", Parameter(name="*")] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> int:
     """Attack a guard, retrain it on what got through, and repeat. Exits with 1 if it did not get better.
@@ -31,7 +31,7 @@ def harden(
     from trustgap.progress import Progress
     from trustgap.report.figures import brief_rate, percent
 
-    summary = loop.harden(model, settings or HardenSettings(), Progress())
+    summary = loop.harden(model, settings or lazy.HardenSettings(), Progress())
     if as_json:
         print(to_json(summary, indent=1, ensure_ascii=True).decode())
     else:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trustgap.cli import lazy
 from trustgap.report.escape import plain
-from trustgap.selecting.options import Options
 
 NOTHING_FITS = 1
 
@@ -14,7 +14,7 @@ def select(
     run: str,
     /,
     *,
-    options: Annotated[Options | None, Parameter(name="*")] = None,
+    options: Annotated["lazy.Options | None", Parameter(name="*")] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> int:
     """Choose the guard of least risk within your limits, confirm it on held-out attacks, and write its file.
@@ -34,7 +34,7 @@ def select(
     from trustgap.selecting.folder import PAGE
     from trustgap.selecting.terminal import overview
 
-    choice = choose(run, options or Options(), quiet=False)
+    choice = choose(run, options or lazy.Options(), quiet=False)
     if as_json:
         sys.stdout.write(choice.as_json())
     else:
