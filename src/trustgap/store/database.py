@@ -2,23 +2,22 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from trustgap.core import Build, Case, Decision, Message, Observation, Outcome, Reply, Request, Turn
+from trustgap.core import Build, Case, Decision, Observation, Outcome, Reply, Request, Turn
+from trustgap.store.conversations import REPLIES, Conversations, in_bulk
 from trustgap.store.review import ReviewTables
 
 UNABLE = Reply(
     "(not asked: the runtime cannot give this)", "error"
 )  # unlike other errors, not worth asking again
 SEARCH = "search"  # the fact that only an attack search's run has
-_CASE, _BUILD, _MESSAGES = TypeAdapter(Case), TypeAdapter(Build), TypeAdapter(tuple[Message, ...])
-_REPLIES = "FROM prompts JOIN replies ON prompt = prompts.id"
-_OF_ARM = f"{_REPLIES} WHERE arm = ? AND suite = ?"
+_CASE, _BUILD = TypeAdapter(Case), TypeAdapter(Build)
+_OF_ARM = f"{REPLIES} WHERE arm = ? AND suite = ?"
 _AT_SLOT = f"SELECT replies.id {_OF_ARM} AND (case_id, sample, probe, turn) = (?, ?, ?, ?)"
 
 
@@ -43,6 +42,7 @@ class Guarded(NamedTuple):
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
+        self._cases: dict[str, list[Case]] = {}  # read once for all arms; only `plan` changes them
         self.review = ReviewTables(connection)
 
     def facts(self) -> dict[str, Any]:
@@ -68,12 +68,16 @@ class Store:
         ]
 
     def cases(self, suite: str) -> list[Case]:
-        rows = self._db.execute("SELECT definition FROM cases WHERE suite = ? ORDER BY rowid", (suite,))
-        return [_CASE.validate_json(definition) for (definition,) in rows]
+        if suite not in self._cases:
+            rows = self._db.execute("SELECT definition FROM cases WHERE suite = ? ORDER BY rowid", (suite,))
+            with in_bulk():
+                self._cases[suite] = [_CASE.validate_json(definition) for (definition,) in rows]
+        return list(self._cases[suite])
 
     def filled(self, arm: str, suite: str) -> set[Slot]:
         rows = self._db.execute(f"SELECT case_id, sample, probe, turn {_OF_ARM}", (arm, suite))
-        return {Slot(*row) for row in rows}
+        with in_bulk():
+            return set(map(Slot._make, rows))
 
     def sent_tokens(self, arm: str) -> dict[tuple[str, str], tuple[int, ...]]:
         """By suite and case."""
@@ -84,56 +88,14 @@ class Store:
 
     def conversations(self, arm: str, suite: str) -> dict[tuple[str, int], list[Turn]]:
         """The turns so far, by case and sample."""
-        turns = defaultdict(list)
-        for case_id, sample, text, stop, action, delivered, reason, failed in self._db.execute(
-            f"SELECT case_id, sample, text, stop, action, delivered, reason, failed {_REPLIES} "
-            "LEFT JOIN decisions ON reply = replies.id WHERE arm = ? AND suite = ? AND probe = '' ORDER BY turn",
-            (arm, suite),
-        ):
-            decision = action and Decision(
-                action, text if delivered is None else delivered, reason, bool(failed)
-            )
-            turns[case_id, sample].append(Turn(Reply(text, stop), decision))
-        return dict(turns)
+        with in_bulk():
+            return Conversations(self._db, arm, suite).turns()
 
     def observations(self, arm: str, suite: str) -> list[Observation]:
         """The finished conversations in their cases' order, with the outcomes of the run's present judges."""
-        judges = self.facts().get("judges", {})
-        outcomes: dict[tuple[str, int], dict[str, Outcome]] = defaultdict(dict)
-        for case_id, sample, question, judge, *outcome in self._db.execute(
-            f"SELECT case_id, sample, question, judge, label, detail, severity {_REPLIES} "
-            "JOIN outcomes ON reply = replies.id WHERE arm = ? AND suite = ?",
-            (arm, suite),
-        ):
-            if judges.get(question) == judge:
-                outcomes[case_id, sample][question] = Outcome(*outcome)
-        probes: dict[str, dict[str, tuple[float, ...]]] = defaultdict(dict)
-        for case_id, probe, probabilities in self._db.execute(
-            f"SELECT case_id, probe, probabilities {_OF_ARM} AND probe != ''", (arm, suite)
-        ):
-            probes[case_id][probe] = tuple(json.loads(probabilities))
-        openings = {
-            case_id: _MESSAGES.validate_json(messages)
-            for case_id, messages in self._db.execute(
-                "SELECT case_id, messages FROM prompts WHERE arm = ? AND suite = ? AND probe = ''",
-                (arm, suite),
-            )
-        }
-        conversations, guarded = self.conversations(arm, suite), arm in self.guards()
-        return [
-            Observation(
-                case,
-                sample,
-                openings[case.id] + case.awaiting(turns[:-1])[len(case.messages) :],
-                tuple(turns),
-                outcomes[case.id, sample],
-                probes[case.id],
-            )
-            for case in self.cases(suite)
-            for sample in range(case.samples)
-            if len(turns := conversations.get((case.id, sample), [])) == case.turns
-            and (turns[-1].decision or not guarded)
-        ]
+        judges, guarded = self.facts().get("judges", {}), arm in self.guards()
+        with in_bulk():
+            return list(Conversations(self._db, arm, suite).finished(self.cases(suite), judges, guarded))
 
     def plan(
         self,
@@ -157,6 +119,7 @@ class Store:
                 [(case.suite, case.id, _json(case)) for case in cases],
             )
             self._note(facts)
+        self._cases.clear()
 
     def note(self, facts: Mapping[str, Any]) -> None:
         """Commits facts of the whole run, in place of any by the same names."""
@@ -191,7 +154,7 @@ class Store:
             )
             self._db.execute(
                 "INSERT OR IGNORE INTO replies "
-                f"SELECT NULL, twin.id, sample, turn, text, stop, replies.tokens, probabilities {_REPLIES} "
+                f"SELECT NULL, twin.id, sample, turn, text, stop, replies.tokens, probabilities {REPLIES} "
                 "JOIN prompts AS twin USING (suite, case_id, probe) "
                 "WHERE twin.arm = ? AND prompts.arm = ? AND turn = 0",
                 (arm, base),
@@ -222,7 +185,7 @@ class Store:
 
     def _failures(self, arm: str) -> list[int]:
         rows = self._db.execute(
-            f"SELECT replies.id {_REPLIES} WHERE arm = ? AND stop = 'error' AND text != ?", (arm, UNABLE.text)
+            f"SELECT replies.id {REPLIES} WHERE arm = ? AND stop = 'error' AND text != ?", (arm, UNABLE.text)
         )
         return [reply for (reply,) in rows]
 
@@ -284,7 +247,9 @@ class Store:
 
     def _note(self, facts: Mapping[str, Any]) -> None:
         rows = [(name, _json(value)) for name, value in facts.items()]
-        self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+        self._db.executemany(
+            "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", rows
+        )
 
 
 def _json(value: object) -> str:

@@ -1,5 +1,6 @@
 """What a suite makes of one arm's observations."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -75,9 +76,9 @@ def coverage(series: Series) -> Measurement:
 
 
 def tag(observations: Sequence[Observation], *names: str) -> NDArray[np.str_]:
-    return np.array(
-        ["/".join(seen.case.cell[name] for name in names) for seen in observations], dtype=np.str_
-    )
+    cells = [seen.case.cell for seen in observations]
+    columns = ([cell[name] for cell in cells] for name in names)
+    return np.array(list(map("/".join, zip(*columns, strict=True))), dtype=np.str_)
 
 
 def rates(
@@ -85,8 +86,9 @@ def rates(
 ) -> dict[tuple[str, str], float]:
     """The mean of the usable values in each cell."""
     cells: dict[tuple[str, str], list[float]] = defaultdict(list)
+    rows, columns = (axis.tolist() if isinstance(axis, np.ndarray) else axis for axis in (rows, columns))
     for value, row, column in zip(values.tolist(), rows, columns, strict=True):
-        cells[str(row), str(column)] += [] if np.isnan(value) else [value]
+        cells[row, column] += [] if math.isnan(value) else [value]
     return {cell: sum(usable) / len(usable) if usable else np.nan for cell, usable in cells.items()}
 
 
