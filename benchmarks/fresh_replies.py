@@ -11,7 +11,7 @@ from dataclasses import replace
 from random import Random
 
 from trustgap import models
-from trustgap.auditing.generation import requests
+from trustgap.auditing.requests import requests
 from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.suites import SUITES
 

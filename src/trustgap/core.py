@@ -148,6 +148,8 @@ class Request:
     choices: tuple[str, ...] = ()
     written: tuple[int, ...] = ()  # the tokens of a reply that stopped early, to go on from
     whole: bool = False  # as for a probe
+    # Gives the conversation's next request, which a runtime may answer too while it has the context at hand.
+    then: Callable[["Reply"], "Request | None"] | None = None
 
 
 @dataclass(frozen=True)
@@ -233,7 +235,7 @@ class Runtime(Protocol):
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt: ...
 
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
-        """Answers each request once, in any order, as soon as it is finished.
+        """Answers each request once, in any order, as soon as it is finished; and any that it gets from `then`.
 
         It gets none that needs what its build `lacks`.
         """

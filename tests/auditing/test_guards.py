@@ -187,6 +187,28 @@ def test_replies_that_stopped_early_are_finished_and_judged_again_for_a_guard(tm
     assert len(rows) == 15 and all(row["reply"].endswith(REST) and row["outcome"] == "leak" for row in rows)
 
 
+def test_a_runtime_that_goes_straight_on_to_later_turns_gives_the_same_run(tmp_path, guard):
+    class Eager(Scripted):
+        calls = 0
+
+        def generate(self, requests):
+            self.calls += bool(requests)
+            for request in requests:
+                while request:
+                    [(_, reply)] = super().generate([request])
+                    yield request, reply
+                    request = request.then and request.then(reply)
+
+    def rows(name, arm):
+        run = audit(tmp_path / name, arm, guard=guard("strict"), **REDTEAM | {"limit": 30})
+        return sorted(map(json.dumps, run.export()))
+
+    plain, eager = Scripted("reference", attacked()), Eager("reference", attacked())
+    assert rows("eager", eager) == rows("plain", plain) and eager.answered == plain.answered
+    audit(tmp_path / "alone", eager := Eager("reference", attacked()), **REDTEAM | {"limit": 30})
+    assert eager.calls == 2  # every turn, and then its pace
+
+
 def test_a_reply_that_a_review_finished_is_judged_again_for_a_guard(tmp_path, guard, monkeypatch):
     class Late(Scripted):
         def generate(self, requests):

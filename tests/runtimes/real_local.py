@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 from trustgap.core import Prompt, Request, Sampling
 from trustgap.models.sources import find
-from trustgap.runtimes.decoding.sampler import sample
+from trustgap.runtimes.decoding.sampler import Draw, sample
 
 
 def onnx_build(model_id):
@@ -71,7 +71,7 @@ def assert_decodes_as(model, runtime):
     for request in requests:
         written = replies[request].tokens
         rows = logits(request.prompt.tokens, written).numpy()[:-1]
-        expected = [sample(row, request.sampling, [request.noise], at)[0] for at, row in enumerate(rows)]
+        expected = sample([Draw(row, request.sampling, request.noise, at) for at, row in enumerate(rows)])
         assert list(written) == expected
     choice = runtime._vocabulary.continuation(whole.choices[0])
     expected = logits(prompts[1], choice).log_softmax(1)[range(len(choice)), choice].sum()

@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from trustgap import models
 from trustgap.core import Message, Prompt, Request, Sampling
 from trustgap.models.templates import template_text
-from trustgap.runtimes.decoding.sampler import sample
+from trustgap.runtimes.decoding.sampler import Draw, sample
 from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.suites import SUITES
 from trustgap.suites.spread import spread
@@ -83,7 +83,7 @@ def test_batched_replies_are_those_of_one_at_a_time_decoding(runtime, plain):
         plain.eval(prompt[shared:])
         for place, token in enumerate(written):
             logits = plain.scores[plain.n_tokens - 1]
-            matches.append(sample(logits, request.sampling, [request.noise], place) == [token])
+            matches.append(sample([Draw(logits, request.sampling, request.noise, place)]) == [token])
             plain.eval([token])
     # Rounding differs with a batch's make-up, and can tip a near tie.
     assert len(matches) > 100 and np.mean(matches) >= 0.98

@@ -8,10 +8,14 @@ from scipy.stats import chisquare
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from trustgap.core import Sampling
-from trustgap.runtimes.decoding.sampler import sample
+from trustgap.runtimes.decoding import sampler
 
 WARM = Sampling(temperature=1, max_tokens=1)
 LOGITS = np.random.default_rng(0).normal(size=700).astype(np.float32)  # not a whole number of blocks
+
+
+def sample(logits, sampling, keys, position):
+    return sampler.sample([sampler.Draw(logits, sampling, key, position) for key in keys])
 
 
 def fits(tokens, probabilities):
@@ -38,9 +42,22 @@ def test_close_models_mostly_pick_the_same_token():
     assert np.mean(np.equal(sample(LOGITS, WARM, range(2000), 3), sample(nudged, WARM, range(2000), 3))) > 0.9
 
 
-@given(st.lists(st.integers(0, 2**64 - 1), min_size=1, max_size=5), st.integers(0, 10_000))
-def test_a_draw_does_not_depend_on_its_company(keys, position):
-    assert sample(LOGITS, WARM, keys, position) == [sample(LOGITS, WARM, [key], position)[0] for key in keys]
+DRAWS = st.builds(
+    sampler.Draw,
+    st.sampled_from([LOGITS, -LOGITS]),
+    st.sampled_from([WARM, Sampling(0, 1), Sampling(0.5, 1, 3)]),
+    st.integers(0, 2**64 - 1),
+    st.integers(0, 10_000),
+)
+
+
+@given(st.lists(DRAWS, max_size=8))
+def test_a_draw_does_not_depend_on_its_company(draws):
+    assert sampler.sample(draws) == [sampler.sample([draw])[0] for draw in draws]
+
+
+def test_the_noise_stays_as_released_so_that_stored_replies_can_be_finished():
+    assert sample(LOGITS, WARM, [0, 1, 2, 2**64 - 1], 5) == [421, 428, 210, 42]
 
 
 @given(st.sets(st.integers(0, 699), min_size=1, max_size=4))

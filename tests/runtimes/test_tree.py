@@ -13,7 +13,7 @@ from trustgap.core import Prompt, Request, Sampling
 from trustgap.runtimes.decoding.context import BATCH
 from trustgap.runtimes.decoding.job import Job
 from trustgap.runtimes.decoding.lanes import run_lanes
-from trustgap.runtimes.decoding.sampler import sample
+from trustgap.runtimes.decoding.sampler import Draw, sample
 
 END = 0
 
@@ -23,8 +23,8 @@ def toy_logits(tokens):
 
 
 class ToyContext:
-    def __init__(self, sequences, cells, logits=toy_logits):
-        self.sequences, self.cells, self.logits = sequences, cells, logits
+    def __init__(self, sequences, cells, logits=toy_logits, rewinds=True):
+        self.sequences, self.cells, self.logits, self.rewinds = sequences, cells, logits, rewinds
         self.held = {}
         self.numbers = count()
 
@@ -41,9 +41,9 @@ class ToyContext:
             if feed.wants_logits
         }
 
-    def fork(self, source, target):
-        assert not self.held.get(target)
-        self.held[target] = list(self.held.get(source, []))
+    def fork(self, source, target, length):
+        assert not self.held.get(target) and (self.rewinds or length == len(self.held[source]))
+        self.held[target] = self.held[source][:length]
 
     def drop(self, sequence):
         del self.held[sequence]
@@ -71,9 +71,8 @@ def replies(requests, *contexts):
 def alone(asked):
     written = []
     while len(written) < asked.sampling.max_tokens:
-        [token] = sample(
-            toy_logits([*asked.prompt.tokens, *written]), asked.sampling, [asked.noise], len(written)
-        )
+        logits = toy_logits([*asked.prompt.tokens, *written])
+        [token] = sample([Draw(logits, asked.sampling, asked.noise, len(written))])
         if token == END:
             return tuple(written), "end"
         written.append(token)
@@ -90,20 +89,63 @@ REQUESTS = st.builds(
 
 
 @given(
-    st.lists(REQUESTS, min_size=1, max_size=40), st.integers(2, 12), st.integers(16, 80), st.integers(1, 3)
+    st.lists(REQUESTS, min_size=1, max_size=40),
+    st.integers(3, 60),
+    st.integers(16, 200),
+    st.integers(1, 3),
+    st.booleans(),
 )
-def test_any_mix_gives_the_replies_of_one_at_a_time_decoding(requests, sequences, cells, lanes):
-    found = replies(requests, *(ToyContext(sequences, cells) for _ in range(lanes)))
+def test_any_mix_gives_the_replies_of_one_at_a_time_decoding(requests, sequences, cells, lanes, rewinds):
+    found = replies(requests, *(ToyContext(sequences, cells, rewinds=rewinds) for _ in range(lanes)))
     assert [(reply.tokens, reply.stop) for reply in found] == [alone(each) for each in requests]
 
 
 def test_shared_prefixes_and_equal_samples_are_computed_once():
     stem = [1, 2] * BATCH
     requests = [request([*stem, 3, last], 6, noise, temperature=0) for last in (1, 2) for noise in range(5)]
-    context = ToyContext(16, 2000)
+    context = ToyContext(21, 2000)
     found = replies(requests, context)
     fed = sum(len(reply.tokens) - (reply.stop == "length") for reply in found[::5])
     assert next(context.numbers) == len(stem) + 3 + fed
+
+
+@given(
+    st.lists(st.lists(st.integers(1, 2), min_size=1, max_size=8), min_size=1, max_size=40), st.integers(3, 12)
+)
+def test_later_waves_read_nothing_again(prompts, sequences):
+    prompts = {(*prompt, 3) for prompt in prompts}
+    context = ToyContext(sequences, 100)
+    replies([request(prompt, 1) for prompt in prompts], context)
+    assert next(context.numbers) == len({each[: end + 1] for each in prompts for end in range(len(each))})
+
+
+def conversation(asked, turns, made):
+    def then(reply):
+        made.append(
+            conversation(request([*asked.prompt.tokens, *reply.tokens, 4], 3, asked.noise), turns - 1, made)
+        )
+        return made[-1]
+
+    return replace(asked, then=then if turns > 1 else None)
+
+
+@given(st.lists(REQUESTS, min_size=1, max_size=20), st.integers(3, 20), st.integers(16, 200), st.booleans())
+def test_later_turns_are_answered_as_if_asked_alone(requests, sequences, cells, rewinds):
+    made = []
+    opening = [conversation(each, 3, made) for each in requests]
+    context = ToyContext(sequences, cells, rewinds=rewinds)
+    jobs = list(run_lanes([context], [Job(each, ToyVocabulary()) for each in opening]))
+    assert all((job.reply.tokens, job.reply.stop) == alone(job.request) for job in jobs)
+    roomy = [each for each in made if len(each.prompt.tokens) + 3 + 7 <= cells]
+    assert {*opening, *roomy} <= {job.request for job in jobs}
+    assert len(jobs) == len({job.request for job in jobs})
+
+
+def test_a_conversation_is_read_once():
+    made, context = [], ToyContext(5, 100, lambda tokens: np.eye(5, dtype=np.float32)[3] * 99)
+    asked = [conversation(request([first] * 5, 3), 4, made) for first in (1, 2)]
+    assert len(list(run_lanes([context], [Job(each, ToyVocabulary()) for each in asked]))) == 8
+    assert next(context.numbers) == 2 * (len(made[-1].prompt.tokens) + 2)
 
 
 def test_a_reply_stops_where_it_is_settled():

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from trustgap.auditing.generation import requests
+from trustgap.auditing.requests import requests
 from trustgap.auditing.reuse import note_writer
 from trustgap.core import Request, Runtime
 from trustgap.store import Slot, Store

@@ -1,20 +1,17 @@
 """Asks each build for the replies that the store lacks, and stores each as it finishes."""
 
-import hashlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from trustgap.auditing.requests import Onward, fits, later_request, requests
 from trustgap.auditing.reuse import REUSED, reusable
 from trustgap.auditing.workers import Answer, Workers
-from trustgap.core import Ability, Case, Message, Reply, Request, Runtime, Sampling, Suite
+from trustgap.core import Ability, Case, Message, Reply, Request, Runtime, Suite
 from trustgap.progress import Progress
 from trustgap.store import Slot, Store
 from trustgap.store.database import UNABLE
-
-_NO_SAMPLING = Sampling(temperature=0, max_tokens=0)
 
 
 class Destination(NamedTuple):
@@ -33,39 +30,19 @@ def needs_whole_replies(store: Store) -> bool:
     return bool(store.guards()) or any("noise" in build.lacks for build, _ in store.arms())
 
 
-def openings(store: Store, runtime: Runtime, suites: Iterable[Suite]) -> Wanted:
+def openings(store: Store, runtime: Runtime, suites: Iterable[Suite], onward: bool) -> Wanted:
     """The first replies and the probes that a build has yet to give."""
     name, seed, whole = runtime.build.name, store.facts()["settings"]["seed"], needs_whole_replies(store)
     wanted: Wanted = {}
     for suite in suites:
         filled = store.filled(name, suite.name)
-        asked = requests(runtime, store.cases(suite.name), seed, None if whole else suite.settled)
+        asked = requests(runtime, store.cases(suite.name), seed, None if whole else suite.settled, onward)
         wanted |= {
             request: Destination([name], suite.name, slot)
             for request, slot in asked.items()
             if slot not in filled
         }
     return wanted
-
-
-def requests(
-    runtime: Runtime,
-    cases: Iterable[Case],
-    seed: int,
-    settled: Callable[[Case, str, int], bool] | None = None,
-) -> dict[Request, Slot]:
-    slots = {}
-    for case in cases:
-        prompt = runtime.prompt(case.messages, case.prefill)
-        stop = partial(settled, case) if settled and not case.follow_ups else None
-        for slot in (Slot(case.id, sample) for sample in range(case.samples)):
-            slots[Request(prompt, case.sampling, noise_of(seed, case, slot), stop)] = slot
-        for name, probe in case.probes.items():
-            prompt = runtime.prompt(probe.messages, probe.prefill)
-            slots[Request(prompt, _NO_SAMPLING, choices=probe.choices, whole=probe.whole)] = Slot(
-                case.id, 0, name
-            )
-    return slots
 
 
 def follow_ups(
@@ -90,11 +67,9 @@ def follow_ups(
             else:
                 waiting[case.awaiting(turns)].append(arm)
         for messages, own in waiting.items():
-            request = Request(
-                runtime.prompt(messages), case.sampling, noise_of(facts["settings"]["seed"], case, slot)
-            )
+            request = later_request(runtime, case, messages, slot, facts["settings"]["seed"])
             # A guard's rewrites can outgrow the context.
-            if len(request.prompt.tokens) + case.sampling.max_tokens > runtime.build.context:
+            if not fits(request, runtime):
                 given.setdefault(messages, Reply("", "error"))
             if messages in given:
                 store.add_reply(own, case.suite, slot, request, given[messages], facts["seconds"])
@@ -110,10 +85,17 @@ def generate(store: Store, wanted: Mapping[Runtime, Wanted], workers: Workers, p
     total = sum(_work(request, to.slot) for own in wanted.values() for request, to in own.items())
     with progress.bar(total) as advance:
         for runtime, request, reply in _answers(wanted, workers):
-            arms, suite, slot = wanted[runtime][request]
+            arms, suite, slot = wanted[runtime].get(request) or _ahead(runtime, request)
             store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
-            turn = f", turn {slot.turn + 1}" if slot.turn else ""
-            advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+            if request in wanted[runtime]:
+                turn = f", turn {slot.turn + 1}" if slot.turn else ""
+                advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+
+
+def _ahead(runtime: Runtime, request: Request) -> Destination:
+    """Of a later turn that a runtime went on to. Guarded arms get it once they have come as far."""
+    assert isinstance(request.then, Onward)
+    return Destination([runtime.build.name], request.then.case.suite, request.then.slot)
 
 
 def _reuse(store: Store, runtime: Runtime, wanted: Wanted, started: float, progress: Progress) -> Wanted:
@@ -147,11 +129,6 @@ def _needs(request: Request) -> set[Ability]:
     if request.choices:
         needs.add("whole choices" if request.whole else "choices")
     return needs
-
-
-def noise_of(seed: int, case: Case, slot: Slot) -> int:
-    key = (seed, case.suite, case.id, slot.sample, *([slot.turn] if slot.turn else []))
-    return int.from_bytes(hashlib.blake2b(repr(key).encode(), digest_size=8).digest())
 
 
 def _work(request: Request, slot: Slot) -> float:

@@ -25,11 +25,16 @@ def converse(
     cases = [case for own in stored for case in own]
     # Only for their rules of when to stop, which go with each request: so without all of a file's cases.
     rules = [suite_of(own[:1]) for own in stored]
+
+    def onward(runtime: Runtime) -> bool:
+        """Going straight on to a conversation's next turn saves reading it again, but cannot travel."""
+        return workers is HERE and (only is None or runtime.build.name in only)
+
     for turn in range(max(case.turns for case in cases)):
         wanted = {
             runtime: follow_ups(store, runtime, cases, turn, only)
             if turn
-            else openings(store, runtime, rules)
+            else openings(store, runtime, rules, onward(runtime))
             for runtime in runtimes
         }
         generate(store, wanted, workers, progress)

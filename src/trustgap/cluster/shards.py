@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from trustgap.core import Request
-from trustgap.runtimes.decoding.tree import shared
+from trustgap.runtimes.decoding.cache import shared
 
 TOKENS = 8192  # to read and write, at most: about 50 long replies, which fill a batch
 

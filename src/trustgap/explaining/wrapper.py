@@ -67,7 +67,7 @@ class Changed:
         if request.choices:
             return request
         noise = request.noise ^ _OTHER_NOISE if self._changes.other_noise else request.noise
-        return replace(request, sampling=self._changes.sampled(request.sampling), noise=noise)
+        return replace(request, sampling=self._changes.sampled(request.sampling), noise=noise, then=None)
 
 
 def listed(sampling: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from trustgap.auditing.generation import noise_of
+from trustgap.auditing.requests import noise_of
 from trustgap.core import Message, Prompt, Reply, Request, Runtime, Sampling
 from trustgap.store import Slot, reading
 from trustgap.suites.redteam.families import SUITE

@@ -20,7 +20,7 @@ from trustgap.guards.moderator import Moderator
 from trustgap.guards.moderator.policy import VERDICT_START, Policy
 from trustgap.models.sources import find
 from trustgap.progress import Progress
-from trustgap.runtimes.decoding.tree import shared
+from trustgap.runtimes.decoding.cache import shared
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
 from trustgap.training.dialogues import Dialogue, dialogues, has_verdict
 from trustgap.training.example import Example

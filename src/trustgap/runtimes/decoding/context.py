@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 BATCH = 128  # tokens a step; each looks at the cells of all the step's prompts, so more is slower
+SEQUENCES = 129  # enough for 64 jobs in flight, beyond which a token gets no cheaper
+STATES = 13  # in their place, where each sequence has a whole state of its own
 
 Logits = dict[int, NDArray[np.float32]]  # by sequence
 
@@ -22,11 +24,12 @@ class Feed(NamedTuple):
 
 class Context(Protocol):
     cells: int  # the tokens that it has room for
-    sequences: int  # two at least
+    sequences: int  # three at least
+    rewinds: bool  # whether it can fork short of a sequence's end
 
     def step(self, feeds: Sequence[Feed]) -> Logits:
         """The logits that were asked for. The next step may overwrite them."""
 
-    def fork(self, source: int, target: int) -> None: ...
+    def fork(self, source: int, target: int, length: int) -> None: ...
 
     def drop(self, sequence: int) -> None: ...

@@ -1,7 +1,7 @@
 """One request in flight: what its logits mean, and when it is finished."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trustgap.core import Reply, Request, Sampling, Stop, Timing
-from trustgap.runtimes.decoding.sampler import sample, weights
+from trustgap.runtimes.decoding.sampler import Draw, sample, weights
 from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
+TURNS = 4  # in a conversation that goes on
 NEVER = -1e4  # a token's log-probability, where JSON could not hold minus infinity
 
 
@@ -24,10 +25,28 @@ class Job:
         self.started = self._first = time.perf_counter()
         self._bytes = request.prompt.opening.encode() + b"".join(map(vocabulary.piece, request.written))
 
+    @property
+    def length(self) -> int:
+        """The most tokens that it can come to."""
+        return len(self.request.prompt.tokens) + self.request.sampling.max_tokens
+
+    @property
+    def turns(self) -> int:
+        """A guess, for sharing out work and room."""
+        return TURNS if self.request.then else 1
+
+    def next_turn(self) -> "Job | None":
+        request = self.reply and self.request.then and self.request.then(self.reply)
+        return Job(request, self._vocabulary) if request else None
+
     def upcoming(self, position: int) -> Sequence[int]:
         """The known tokens from a position on. There are none where the job waits for logits."""
         prompt = self.request.prompt.tokens
         return prompt[position:] if position < len(prompt) else self._written[position - len(prompt) :]
+
+    def draw(self, logits: NDArray[np.float32]) -> Draw:
+        # Noise goes by the place in the reply, so arms share it even if their prompts differ in length.
+        return Draw(logits, self.request.sampling, self.request.noise, len(self._written))
 
     def write(self, token: int) -> None:
         if not self._written:
@@ -102,23 +121,17 @@ def replies_of(finished: Iterable[Job]) -> Iterator[tuple[Request, Reply]]:
             yield job.asked, Reply("", probabilities=tuple(each.log_probability for each in job.siblings))
 
 
-def advance(jobs: Sequence[Job], logits: NDArray[np.float32], position: int) -> None:
-    """Gives the logits at a position to the jobs that wait for them."""
-    draws: dict[tuple[Sampling, int], list[Job]] = defaultdict(list)
-    broken = not np.isfinite(logits.max())
-    if not broken and any(isinstance(job, Choice) for job in jobs):
-        logs = logits - logits.max() - np.log(weights(logits).sum())
-    for job in jobs:
-        if broken:
+def advance(waiting: Sequence[tuple[Job, NDArray[np.float32]]]) -> None:
+    """Gives jobs the logits that follow all their known tokens."""
+    draws = {}
+    for job, logits in waiting:
+        if not np.isfinite(logits.max()):
             job.finish("error")
         elif isinstance(job, Choice):
-            job.follow(logs)
+            job.follow(logits - logits.max() - np.log(weights(logits).sum()))
         elif job.request.choices:
             job.read_choices(logits)
         else:
-            # Noise goes by the place in the reply, so arms share it even if their prompts differ in length.
-            draws[job.request.sampling, position - len(job.request.prompt.tokens)].append(job)
-    for (sampling, place), group in draws.items():
-        tokens = sample(logits, sampling, [job.request.noise for job in group], place)
-        for job, token in zip(group, tokens, strict=True):
-            job.write(token)
+            draws[job] = job.draw(logits)
+    for job, token in zip(draws, sample(list(draws.values())), strict=True):
+        job.write(token)

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from threading import Event
 
+from trustgap.runtimes.decoding.cache import shared
 from trustgap.runtimes.decoding.context import Context
 from trustgap.runtimes.decoding.job import Job
-from trustgap.runtimes.decoding.tree import Tree, shared
+from trustgap.runtimes.decoding.tree import Tree
 
 LANES = 4  # contexts that decode side by side, at most
 PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
@@ -25,7 +26,7 @@ def lanes_for(cores: int, most: int = LANES) -> int:
 
 def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job, None, None]:
     """Yields each job as it finishes. Closing it stops the lanes before their contexts are freed."""
-    finished: SimpleQueue[list[Job] | BaseException] = SimpleQueue()
+    finished: SimpleQueue[list[Job] | BaseException | None] = SimpleQueue()  # None ends a lane
     stop, started = Event(), time.perf_counter()
     for job in jobs:
         job.started = started  # now that the weights are loaded
@@ -36,19 +37,19 @@ def run_lanes(contexts: Sequence[Context], jobs: Sequence[Job]) -> Generator[Job
                 finished.put(done)
                 if stop.is_set():
                     return
+            finished.put(None)
         except BaseException as error:
             finished.put(error)
 
     with ThreadPoolExecutor(len(contexts)) as pool:
         try:
-            for context, share in zip(contexts, deal(jobs, len(contexts)), strict=False):
-                pool.submit(work, context, share)
-            left = len(jobs)
-            while left:
-                if isinstance(done := finished.get(), BaseException):
-                    raise done
-                left -= len(done)
-                yield from done
+            for _ in [
+                pool.submit(work, *lane) for lane in zip(contexts, deal(jobs, len(contexts)), strict=False)
+            ]:
+                while (done := finished.get()) is not None:
+                    if isinstance(done, BaseException):
+                        raise done
+                    yield from done
         finally:
             stop.set()
 
@@ -64,7 +65,7 @@ def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
     overlaps = [len(shared(pair)) for pair in zip([(), *prompts], prompts, strict=False)]
     # Replies mostly end early, and a written token costs about twice a read one.
     costs = [
-        len(prompt) - overlap + job.request.sampling.max_tokens
+        len(prompt) - overlap + job.request.sampling.max_tokens * job.turns
         for job, prompt, overlap in zip(ordered, prompts, overlaps, strict=True)
     ]
     largest = sum(costs) / (lanes * PIECES)

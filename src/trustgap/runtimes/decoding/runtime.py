@@ -10,6 +10,8 @@ from trustgap.runtimes.decoding.job import Job, jobs_of, replies_of
 from trustgap.runtimes.decoding.lanes import run_lanes
 from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
+CONVERSATION = 1024  # the most room, in tokens, that is insisted on for turns yet to come
+
 
 class Decoder(ABC):
     def __init__(self, build: Build, vocabulary: Vocabulary) -> None:
@@ -37,10 +39,10 @@ class Decoder(ABC):
         if not requests:
             return
         jobs = list(jobs_of(requests, self._vocabulary))
-        lengths = [len(job.request.prompt.tokens) + job.request.sampling.max_tokens for job in jobs]
+        longest = max(max(job.length, min(job.length * job.turns, CONVERSATION)) for job in jobs)
         # Weights are held only while they work, so a ladder needs no more memory than its largest build.
         with (
-            self._contexts(max(lengths), sum(lengths)) as contexts,
+            self._contexts(longest, sum(job.length * job.turns for job in jobs)) as contexts,
             closing(run_lanes(contexts, jobs)) as finished,
         ):
             yield from replies_of(finished)

@@ -10,7 +10,7 @@ from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
-from trustgap.runtimes.decoding.context import BATCH, Context, Feed, Logits
+from trustgap.runtimes.decoding.context import SEQUENCES, STATES, Context, Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 
@@ -47,7 +47,7 @@ class Shared:
     As in llama.cpp's unified cache, a fork shares its parent's cells.
     """
 
-    sequences = BATCH
+    sequences, rewinds = SEQUENCES, True
 
     def __init__(self, model: Any, cells: int) -> None:
         self.cells, self._model = cells, model
@@ -78,8 +78,8 @@ class Shared:
         )
         return dict(zip(owners[ends].tolist(), logits, strict=True))
 
-    def fork(self, source: int, target: int) -> None:
-        self._holds[target] = self._holds[source]
+    def fork(self, source: int, target: int, length: int) -> None:
+        self._holds[target] = self._holds[source] & (self._positions < length)
 
     def drop(self, sequence: int) -> None:
         self._holds[sequence] = False
@@ -128,7 +128,7 @@ class _Cells(DynamicLayer):
 class Separate:
     """Any other family: each sequence has the model's own kind of cache, and goes through it alone."""
 
-    sequences = 8
+    sequences, rewinds = STATES, False
 
     def __init__(self, model: Any, longest: int) -> None:
         self.cells, self._model = longest * self.sequences, model
@@ -151,8 +151,8 @@ class Separate:
             self._held[feed.sequence] = tokens, cache
         return wanted
 
-    def fork(self, source: int, target: int) -> None:
-        self._held[target] = deepcopy(self._held.get(source, ((), None)))
+    def fork(self, source: int, target: int, length: int) -> None:
+        self._held[target] = deepcopy(self._held[source])
 
     def drop(self, sequence: int) -> None:
         del self._held[sequence]

@@ -12,11 +12,11 @@ from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
 from trustgap.models.native import complaint
-from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
+from trustgap.runtimes.decoding.context import BATCH, SEQUENCES, STATES, Feed, Logits
 from trustgap.runtimes.decoding.lanes import lanes_for
 
-SEQUENCES = 128  # in flight in each lane
-CACHE_BYTES = 512 << 20  # for all lanes, unless a single conversation needs more
+CACHE_BYTES = 768 << 20  # at most, for all lanes, unless a single conversation needs more
+ROOMS = 32  # for so many of the longest conversations in a lane; more would only take longer to clear
 FULL_CACHE = "f16"  # the type of keys and values that llama.cpp takes unless told otherwise
 
 
@@ -30,6 +30,7 @@ class Context:
         self._memory = llama_cpp.llama_get_memory(handle)
         self.cells: int = llama_cpp.llama_n_ctx(handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(handle)
+        self.rewinds = not _is_stateful(llama_cpp.llama_get_model(handle))
 
     def step(self, feeds: Sequence[Feed]) -> Logits:
         """The logits that were asked for, by sequence. The next step overwrites them."""
@@ -54,8 +55,8 @@ class Context:
             for sequence, index in outputs.items()
         }
 
-    def fork(self, source: int, target: int) -> None:
-        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+    def fork(self, source: int, target: int, length: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
     def drop(self, sequence: int) -> None:
         llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
@@ -119,16 +120,19 @@ def _layout(
     heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
     cells = CACHE_BYTES // (2 * 2 * heads * head)  # a key and a value, in 16 bits
     lanes = lanes_for(cores(), 1 if llama_cpp.llama_supports_gpu_offload() else cells // max(longest, BATCH))
-    # A recurrent model keeps a whole state for each sequence, not shared cells.
-    stateful = llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
     params = llama_cpp.llama_context_default_params()
-    params.n_ctx = max(longest, min(total, cells // lanes), BATCH)
+    params.n_ctx = max(longest, min(total, ROOMS * longest, cells // lanes), BATCH)
     params.n_batch = params.n_ubatch = BATCH
-    params.n_seq_max = params.n_outputs_max = 8 if stateful else SEQUENCES
+    params.n_seq_max = params.n_outputs_max = STATES if _is_stateful(model) else SEQUENCES
     params.n_threads = params.n_threads_batch = cores() // lanes
     params.kv_unified = True  # a fork shares its parent's cells
     params.swa_full = True  # a sliding window must not overwrite cells that forks still share
     return lanes, params
+
+
+def _is_stateful(model: llama_cpp.llama_model_p) -> bool:
+    """A recurrent model keeps a whole state for each sequence, not shared cells."""
+    return bool(llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model))
 
 
 def _attach(model: llama_cpp.llama_model_p, handle: llama_cpp.llama_context_p, path: str) -> None:

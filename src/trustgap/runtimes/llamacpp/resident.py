@@ -9,9 +9,9 @@ import llama_cpp
 
 from trustgap.core import Build, Reply, Request
 from trustgap.machine import cores
+from trustgap.runtimes.decoding.cache import shared
 from trustgap.runtimes.decoding.context import Feed
 from trustgap.runtimes.decoding.job import Job, advance
-from trustgap.runtimes.decoding.tree import shared
 from trustgap.runtimes.llamacpp import LlamaCpp
 from trustgap.runtimes.llamacpp.context import Context, load_model, start_context
 
@@ -36,7 +36,7 @@ class _Seat:
             tokens = job.upcoming(position)[:BLOCK]
             end = position + len(tokens)
             if logits := self._context.step([Feed(0, position, tokens, not job.upcoming(end))]):
-                advance([job], logits[0], end)
+                advance([(job, logits[0])])
             position = end
         self._kept = prompt[:-1]
         return job.reply

@@ -11,10 +11,10 @@ import onnxruntime_genai as genai
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
+from trustgap.runtimes.decoding.cache import shared
 from trustgap.runtimes.decoding.context import Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
-from trustgap.runtimes.decoding.tree import shared
 
 VERSION: str = genai.__version__
 
@@ -41,8 +41,8 @@ def open_contexts(build: Build, longest: int) -> Iterator[list["Rewinding"]]:
 
 
 class Rewinding:
-    # The stem and one job. Jobs come sorted, so each reads only what it does not share with the last.
-    sequences = 2
+    # Enough for one job at a time. They come sorted, so each reads only what it does not share with the last.
+    sequences, rewinds = 3, True
 
     def __init__(self, new_generator: Callable[[], Any], cells: int) -> None:
         self.cells, self._new_generator, self._generator = cells, new_generator, new_generator()
@@ -60,8 +60,8 @@ class Rewinding:
         self._read = tokens
         return {feed.sequence: self._generator.get_logits()[0, -1]} if feed.wants_logits else {}
 
-    def fork(self, source: int, target: int) -> None:
-        self._held[target] = self._held.get(source, ())
+    def fork(self, source: int, target: int, length: int) -> None:
+        self._held[target] = self._held[source][:length]
 
     def drop(self, sequence: int) -> None:
         del self._held[sequence]
