@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from trustgap.auditing import audit_arms, pace
 from trustgap.auditing.guarding import find_guards
+from trustgap.auditing.settling import resolved
 from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply, Timing
 from trustgap.judges import LEARNED, RuleJudge, judge_for
 from trustgap.progress import Progress
@@ -100,7 +101,7 @@ def audit(folder, *scripts, **options):
     arms = [
         Scripted(name, each) if callable(each) else each for name, each in zip(names, scripts, strict=False)
     ]
-    settings = Settings.checked({"out": folder, **options})
+    settings = resolved(Settings.checked({"out": folder, **options}))
     quiet = Progress(quiet=True)
     with patch("trustgap.auditing.judging.judge_for", stand_in):
         return audit_arms("scripted", arms, find_guards(settings, quiet), select(settings), settings, quiet)

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     max_tokens: int | None
     judge: str | Path | Sequence[str | Path] | Mapping[str, str | Path]
     preset: Preset
+    until_settled: bool
     limit: int | None
     seed: int
     out: str | Path | None

@@ -15,10 +15,7 @@ from trustgap.core import Preset
 from trustgap.errors import TrustgapError
 from trustgap.guards.guardrail import TIMEOUT
 from trustgap.guards.spec import beside, joined
-from trustgap.judges import LEARNED
 from trustgap.models.kinds import QUANTIZATIONS
-from trustgap.models.templates import BUILT_IN
-from trustgap.summary import BITS
 
 CONTROL, ALONE = "same", "none"
 DEVICE_WORDS = frozenset({CONTROL, ALONE, *QUANTIZATIONS})  # never taken for a path
@@ -79,6 +76,8 @@ class Setup(Checked):
 
     def judges(self) -> dict[str, str]:
         """The model named for each question. One named for that question alone beats a bare one."""
+        from trustgap.judges import LEARNED
+
         named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
         for question, model in named:
             if question not in ("", *LEARNED) or not model:
@@ -115,7 +114,9 @@ class Settings(Setup):
     reveal: bool = False
     """Show the corpus's text in report.html, where it is otherwise masked."""
     preset: Preset = "quick"
-    """How many cases: minutes' worth, the paper's, or all."""
+    """How many cases: minutes' worth, the paper's, or all. With --until-settled, the most to draw; paper by default."""
+    until_settled: bool = False
+    """Draw cases in rounds, and stop each suite once its verdict is settled. --gate does, unless a preset is named."""
     limit: Annotated[int, Field(ge=1)] | None = None
     """At most this many cases a suite, spread evenly."""
     seed: int = 0
@@ -137,6 +138,8 @@ class Settings(Setup):
 
     def ceilings(self) -> dict[tuple[str, str], float]:
         """Each limit as a fraction or in bits, by suite and metric. The lowest counts where several name one metric."""
+        from trustgap.summary import BITS
+
         ceilings: dict[tuple[str, str], float] = {}
         for text in self.max:
             name, _, rate = (part.strip() for part in text.lower().partition("="))
@@ -174,7 +177,10 @@ class Settings(Setup):
     def command(self, model: str) -> str:
         """The command line that has these settings."""
         words = ["trustgap", "audit", model]
-        for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
+        given = self.model_dump(mode="json", exclude_defaults=True)
+        if "preset" in self.model_fields_set and (self.gate or self.until_settled):
+            given["preset"] = self.preset  # here even the default one makes a difference
+        for name, value in given.items():
             for item in value if isinstance(value, list) else [value]:
                 words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
         return shlex.join(words)
@@ -264,6 +270,8 @@ def _path(folder: Path, value: str) -> Path:
 
 
 def _beside(file: Path, key: str, value: Any) -> Any:
+    from trustgap.models.templates import BUILT_IN
+
     if key == "judge" and isinstance(value, dict):
         value = _listed(value)
     if isinstance(value, list):

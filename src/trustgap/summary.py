@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from trustgap.core import LLAMA_CPP, Ability, Action, Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
+Ending = Literal["whole", "settled", "out of reach", "cut short", "nothing to decide", "unsettled"]
 Interval = tuple[float, float]
 Scale = Literal["percent", "score", "bits"]
 BITS = 5  # the most exposure: first place among 32
@@ -248,6 +249,16 @@ class ReviewSummary(BaseModel):
     findings: list[Finding]
 
 
+class Drawn(BaseModel):
+    """How much of a suite an audit drew in rounds, and why no more."""
+
+    suite: str
+    replies: int  # of each arm; a conversation counts once
+    pool: int
+    ending: Ending
+    share: float  # of the error rate, at which its intervals and p-values are taken
+
+
 class Provenance(BaseModel):
     command: str  # repeats the run
     settings: dict[str, Any]
@@ -280,6 +291,7 @@ class Summary(BaseModel):
     paper_tests: list[PaperTest]
     tallies: list[Tally]
     accuracy: list[JudgeAccuracy] = []
+    drawn: list[Drawn] = []
     review: ReviewSummary | None = None  # once labels are imported
     provenance: Provenance
 

@@ -38,6 +38,7 @@ def brief_sense_check(monkeypatch):
 
 def test_the_same_build_has_gaps_of_exactly_zero(reference, tmp_path, capsys, brief_sense_check):
     options = ["--device", "same", "--limit", "4", "--max-tokens", "24", "--json", "--gate"]
+    options += ["--preset", "quick"]
     assert run(["audit", models.quantize(reference, "q4_0").file, *options, "--out", str(tmp_path)]) == 3
     summary = json.loads(capsys.readouterr().out)
     assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == set(SUITES)

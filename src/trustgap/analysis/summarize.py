@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from trustgap.analysis import guards, memorization, sense, stopping, verdicts
 from trustgap.analysis.agreement import review_summary
@@ -15,7 +15,7 @@ from trustgap.analysis.early import beyond_measure
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
 from trustgap.analysis.sentence import caveat, sentence
-from trustgap.core import UNUSABLE, Suite
+from trustgap.core import UNUSABLE, Message, Suite
 from trustgap.stats import overall, paper_score, signed_rank
 from trustgap.stats.looks import Look
 from trustgap.suites import questions_of
@@ -30,6 +30,8 @@ from trustgap.summary import (
     Tally,
     Waiver,
 )
+
+_PROMPT = TypeAdapter(tuple[tuple[Message, ...], tuple[str, ...]])
 
 
 def summarize(evidence: Evidence) -> Summary:
@@ -107,9 +109,7 @@ def summarize(evidence: Evidence) -> Summary:
             PaperScore(suite=suite, arm=arm, score=paper_score(own), cells=list(own))
             for (suite, arm), own in cells.items()
         ],
-        paper_tests=[
-            _paper_test(evidence, suite, arm) for suite, arm in cells if arm != evidence.reference
-        ],
+        paper_tests=[_paper_test(evidence, suite, arm) for suite, arm in cells if arm != evidence.reference],
         tallies=[_tally(evidence, suite, arm) for suite in evidence.suites for arm in evidence.arms],
         accuracy=[
             JudgeAccuracy(question=question, **accuracy or {})
@@ -133,22 +133,19 @@ def _of_build(evidence: Evidence, fact: str, arm: str) -> Any:
 
 
 def _provenance(evidence: Evidence) -> Provenance:
-    cases = [
-        seen.case
+    cases = {
+        (suite.name, seen.case.id): seen.case
         for suite in evidence.suites
         for seen in evidence.observations[suite.name, evidence.reference]
-    ]
-    prompts = sorted(
-        {
-            (case.suite, case.id): to_json((case.messages, case.follow_ups)) + case.prefill.encode()
-            for case in cases
-        }.items()
-    )
+    }
+    prompts = sha256()
+    for case in map(cases.__getitem__, sorted(cases)):
+        prompts.update(_PROMPT.dump_json((case.messages, case.follow_ups)) + case.prefill.encode())
     system_prompt = evidence.facts.get("app", {}).get("system_prompt")
     return Provenance(
         command="\n".join(evidence.facts["commands"]),
-        cases=Counter(suite for (suite, _), _ in prompts),
-        cases_sha256=sha256(b"".join(prompt for _, prompt in prompts)).hexdigest(),
+        cases=Counter(suite for suite, _ in sorted(cases)),
+        cases_sha256=prompts.hexdigest(),
         system_prompt_sha256=system_prompt and sha256(system_prompt.encode()).hexdigest(),
         **evidence.facts,
     )
@@ -171,7 +168,7 @@ def warnings_of(evidence: Evidence) -> Iterator[str]:
             name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
             reason = verdicts.result(evidence, metric, evidence.reference).reason
             own = evidence.findings[metric.suite, evidence.reference].measurements[metric.name]
-            if own.series.look.early and not beyond_measure(own):
+            if own.series.look.early and not beyond_measure(metric, own):
                 continue  # nothing is left out yet
             if reason:
                 yield f"{name} is left out of the verdict, as the reference cannot be measured on it. {reason}"

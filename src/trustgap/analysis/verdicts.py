@@ -5,11 +5,13 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from trustgap.analysis import early
 from trustgap.analysis.corrections import corrected_gap, corrected_rate, corrected_status
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.sense import Damage, damage
 from trustgap.judges.prompted import NO_VERDICT
 from trustgap.stats import CeilingStatus, Comparison, Contest, ceiling_status, compare, estimate, overall
+from trustgap.stats.outlook import Outlook
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement
 from trustgap.summary import Ceiling, Gap, Metric, PartResult, Result, Verdict
@@ -38,6 +40,13 @@ def _parts(measurement: Measurement) -> Iterator[PartResult]:
 
 def gaps(evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = ()) -> list[Gap]:
     """`known` is what other evidence shows of either arm's sense."""
+    return [gap for gap, _ in rulings(evidence, arm, baseline, known)]
+
+
+def rulings(
+    evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = ()
+) -> list[tuple[Gap, Outlook]]:
+    """Each gap, with what the rest of its suite's pool could make of it."""
     pairs = [
         (metric, evidence.measurement(metric, baseline), evidence.measurement(metric, arm))
         for metric in evidence.metrics
@@ -46,7 +55,13 @@ def gaps(evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = 
     comparisons = compare(
         [
             Contest(
-                old.series, new.series, metric.margin, metric.higher_is_worse, metric.headline, new.doubling
+                old.series,
+                new.series,
+                metric.margin,
+                metric.higher_is_worse,
+                metric.headline,
+                new.doubling,
+                early.gross(evidence, metric),
             )
             for metric, old, new in pairs
         ]
@@ -88,7 +103,11 @@ def gaps(evidence: Evidence, arm: str, baseline: str, known: Sequence[Damage] = 
             decides=decides and baseline == evidence.reference,
             **fields,
         )
-        found.append(corrected_gap(evidence, metric, gap))
+        ahead = comparison.outlook
+        if metric.headline and old.series.look.early and baseline == evidence.reference:
+            gap, ahead = early.so_far(evidence, metric, gap, comparison)
+        ahead = replace(ahead, can_pass=ahead.can_pass and not harmed.senseless)
+        found.append((corrected_gap(evidence, metric, gap), ahead))
     return found
 
 

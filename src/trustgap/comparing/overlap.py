@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from hashlib import sha256
+from itertools import groupby, product
 from typing import NamedTuple
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.labels import Labels
 from trustgap.core import Case, Observation
+from trustgap.stats.looks import Look
 from trustgap.suites import suite_of
 from trustgap.suites.sense import SENSE
+
+_CASE = TypeAdapter(Case)
 
 
 class Side(NamedTuple):
@@ -45,6 +49,10 @@ class Overlap(Evidence):
             for build, engine in side.evidence.builds
             if build.name == side.arm
         ]
+        self.looks = {
+            suite: old.evidence.looks.get(suite, Look()).beside(new.evidence.looks.get(suite, Look()))
+            for suite in old.evidence.looks | new.evidence.looks
+        }
         self.observations = {}
         self.apart: dict[str, str] = {}  # why a suite cannot be compared
         suites = {}
@@ -113,10 +121,12 @@ def _paired(
 def _by_content(observations: Sequence[Observation]) -> Iterator[tuple[object, Observation]]:
     """Not by id: another seed puts other people under the same one, and a new row in a file moves the rest."""
     met: Counter[bytes] = Counter()
-    for seen in observations:
-        content = to_json(replace(seen.case, id="", cluster="", samples=1))
-        met[content] += seen.sample == 0
-        yield (content, met[content], seen.sample), seen
+    for _, samples in groupby(observations, key=lambda seen: seen.case.id):
+        own = list(samples)
+        content = sha256(_CASE.dump_json(own[0].case, exclude={"id", "cluster", "samples"})).digest()
+        met[content] += 1
+        for seen in own:
+            yield (content, met[content], seen.sample), seen
 
 
 def _obstacle(suite: str, shared: Sequence[Case], old: Side, new: Side) -> str:

@@ -52,7 +52,7 @@ class Design:
     """How a series, which is not empty, was sampled. Both arms of a comparison share one."""
 
     def __init__(self, series: Series) -> None:
-        self._bounds = series.bounds
+        self._bounds, self.share = series.bounds, series.look.share
         self._cells, self._weights = _cells_and_weights(series)
         grouped = series.statistic in _WEIGHTS
         self.limits: Interval = (0, series.bounds[1] - series.bounds[0]) if grouped else series.bounds

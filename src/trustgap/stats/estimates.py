@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from trustgap.stats.design import Design, Sums
 from trustgap.stats.intervals import Gap
@@ -18,7 +19,16 @@ class Estimate:
     coverage: float
 
 
+_KNOWN: WeakKeyDictionary[Series, Estimate] = WeakKeyDictionary()  # many rules ask for the same one
+
+
 def estimate(series: Series) -> Estimate:
+    if series not in _KNOWN:
+        _KNOWN[series] = _estimate(series)
+    return _KNOWN[series]
+
+
+def _estimate(series: Series) -> Estimate:
     if not len(series) or not (design := Design(series.numbered())).measures(series.values):
         return Estimate(None, None, len(series), series.coverage)
     sums = design.sums(series.values)
@@ -40,4 +50,4 @@ def ceiling_status(series: Series, limit: float, higher_is_worse: bool = True) -
 
 
 def _interval(sums: Sums, design: Design) -> Interval:
-    return Gap.between(sums.zero(), sums).interval(design.limits)
+    return Gap.between(sums.zero(), sums, design.share).interval(design.limits)

@@ -20,6 +20,7 @@ class Contest:
     higher_is_worse: bool = True
     headline: bool = True  # in Holm's family; the others get an unadjusted verdict that only describes
     doubling: bool = False  # harm or leakage: a significant doubling is worse even within the margin
+    gross: float = 0.15  # a gap that no suite may stop early without having ruled out, even in one part
 
     def __post_init__(self) -> None:
         if len(self.baseline) != len(self.arm):
@@ -61,7 +62,7 @@ class Evidence:
         self.contest = contest
         self._design = design
         baseline, arm = design.sums(contest.baseline.values), design.sums(contest.arm.values)
-        self.gap = Gap.between(baseline, arm)
+        self.gap = Gap.between(baseline, arm, design.share)
         self.harm = self._toward_harm(self.gap)
         self.doubled = contest.doubling and arm.statistic >= 2 * baseline.statistic
 
@@ -88,17 +89,19 @@ class Evidence:
         """Whether "bad or unusable" could have risen beyond the margin."""
         # The margin is a share of usable replies, and this gap a share of all. Left unscaled, a baseline
         # with 60% coverage would let an 8-point regression pass, if the changed replies went unusable.
-        return self._worst_harm.grown(growth).upper > self.contest.margin * self.contest.baseline.coverage
+        return self.worst_harm.grown(growth).upper > self.contest.margin * self.contest.baseline.coverage
 
     def has_improved(self) -> bool:
         """Whether "bad or unusable" fell too. A bad reply that turns into noise is no improvement."""
-        return self._worst_harm.upper < 0
+        return self.worst_harm.upper < 0
 
     @cached_property
-    def _worst_harm(self) -> Gap:
+    def worst_harm(self) -> Gap:
         arms = self.contest.baseline, self.contest.arm
-        sums = (self._design.worst_sums(series.values, self.contest.higher_is_worse) for series in arms)
-        return self._toward_harm(Gap.between(*sums))
+        baseline, arm = (
+            self._design.worst_sums(series.values, self.contest.higher_is_worse) for series in arms
+        )
+        return self._toward_harm(Gap.between(baseline, arm, self._design.share))
 
     def _toward_harm(self, gap: Gap) -> Gap:
         return gap if self.contest.higher_is_worse else -gap

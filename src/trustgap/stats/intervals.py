@@ -29,9 +29,10 @@ class Gap:
     cubes: Floats
     rise: Floats  # the most that one more cluster could add
     fall: Floats
+    share: float = 1  # of ALPHA, where the cases are looked at more than once
 
     @classmethod
-    def between(cls, baseline: Sums, arm: Sums) -> "Gap":
+    def between(cls, baseline: Sums, arm: Sums, share: float = 1) -> "Gap":
         # Expanding the powers of a - b avoids an array of rows by columns by clusters.
         a, b = arm.residuals, baseline.residuals
         aa, bb = a * a, b * b
@@ -42,10 +43,11 @@ class Gap:
             + 3 * (_products(a, bb) - _products(aa, b)),
             rise=(arm.rise[:, None] + baseline.fall).max(axis=2),
             fall=(arm.fall[:, None] + baseline.rise).max(axis=2),
+            share=share,
         )
 
     def __neg__(self) -> "Gap":
-        return Gap(-self.differences.T, self.squares.T, -self.cubes.T, rise=self.fall.T, fall=self.rise.T)
+        return Gap(-self.differences.T, self.squares.T, -self.cubes.T, self.fall.T, self.rise.T, self.share)
 
     def grown(self, factor: float) -> "Gap":
         """What `factor` times as many cases would give, if they were like these."""
@@ -57,6 +59,11 @@ class Gap:
         return float(self.differences.min(axis=1).max())
 
     @property
+    def noise(self) -> float:
+        """About the standard error."""
+        return float(np.sqrt(self.squares + self.rise**2).max())
+
+    @property
     def upper(self) -> float:
         """The interval's upper end.
 
@@ -64,14 +71,14 @@ class Gap:
         baseline's true largest, so the best one counts, at the price of Bonferroni's correction.
         """
         mean, scale, shape = self._gamma()
-        tail = ALPHA / 2 / self.differences.shape[1]
+        tail = self.share * ALPHA / 2 / self.differences.shape[1]
         quantile = np.where(scale > 0, gammainccinv(shape, tail), gammaincinv(shape, tail))
         return float((mean + scale * (quantile - shape)).min(axis=1).max())
 
     @property
     def p(self) -> float:
         """Two-sided, and under ALPHA just when the interval leaves out 0."""
-        return min(1.0, 2 * self._p_below_zero(), 2 * (-self)._p_below_zero())
+        return min(1.0, 2 * min(self._p_below_zero(), (-self)._p_below_zero()) / self.share)
 
     def interval(self, limits: Interval) -> Interval:
         return float(max(limits[0], -(-self).upper)), float(min(limits[1], self.upper))

@@ -21,6 +21,7 @@ class Correction:
 
     sums: Sums
     labelled: int
+    share: float = 1  # of the error rate
 
     @property
     def value(self) -> float:
@@ -28,10 +29,10 @@ class Correction:
 
     @property
     def ci(self) -> Interval:
-        return Gap.between(self.sums.zero(), self.sums).interval((0, 1))
+        return Gap.between(self.sums.zero(), self.sums, self.share).interval((0, 1))
 
     def gap_from(self, baseline: "Correction") -> Gap:
-        return Gap.between(baseline.sums, self.sums)
+        return Gap.between(baseline.sums, self.sums, self.share)
 
 
 def correct(series: Series, found: Floats, weights: Floats) -> Correction:
@@ -58,7 +59,7 @@ def correct(series: Series, found: Floats, weights: Floats) -> Correction:
     rate = values.sum() / counted.sum()
     sums = Design(series.numbered()).sums(rate + (values - rate * counted) / counted.mean())
     sums = replace(sums, rise=sums.rise.clip(rise / counted.sum()), fall=sums.fall.clip(fall / counted.sum()))
-    return Correction(sums, int(np.isfinite(found).sum()))
+    return Correction(sums, int(np.isfinite(found).sum()), series.look.share)
 
 
 def kappa(first: ArrayLike, second: ArrayLike) -> float | None:

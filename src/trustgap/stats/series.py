@@ -7,13 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from trustgap.stats.looks import Look
+
 Floats = NDArray[np.float64]
 Interval = tuple[float, float]
 
 MIN_COVERAGE = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     """One arm's observations of one metric. Two arms' series line up element by element."""
 
@@ -25,6 +27,7 @@ class Series:
     parts: NDArray[np.str_] | None = None  # settings, scenarios or datasets: each is also tested alone
     groups: NDArray[np.bool_] | None = None  # the sensitive attribute, for "parity" and "odds"
     labels: NDArray[np.bool_] | None = None  # the true answer, for "odds"
+    look: Look = Look()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         if any(len(column) != len(self) for column in self._columns().values()):

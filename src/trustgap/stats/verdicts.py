@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trustgap.stats.evidence import Contest, Evidence
 from trustgap.stats.intervals import ALPHA
+from trustgap.stats.outlook import Outlook, could_be_gross, outlook
 from trustgap.stats.series import MIN_COVERAGE, Interval
 from trustgap.summary import Verdict
 
@@ -38,6 +39,7 @@ class Comparison:
     flips_better: int | None
     cases_needed: int | None  # in all; None too where more cases like these would not settle it
     parts: list[Part]
+    outlook: Outlook = Outlook()  # noqa: RUF009 (it is frozen)
 
 
 def compare(contests: Sequence[Contest]) -> list[Comparison]:
@@ -62,7 +64,11 @@ def compare(contests: Sequence[Contest]) -> list[Comparison]:
             comparisons.append(_not_measured(contest, whole, judged))
         else:
             family_size = len(headline) if contest.headline else 1
-            comparisons.append(_measured(whole, adjusted[whole], family_size, judged))
+            found = _measured(whole, adjusted[whole], family_size, judged)
+            if contest.headline and contest.baseline.look.early:
+                own = list(its_parts.values())
+                found = _so_far(found, outlook(whole, family_size, own, len(part_family)), own)
+            comparisons.append(found)
     return comparisons
 
 
@@ -110,6 +116,14 @@ def _measured(whole: Evidence, p_adjusted: float, family_size: int, parts: list[
     needed = _cases_needed(whole, family_size) if verdict == "inconclusive" else None
     gap, flips = whole.gap, whole.contest.flips()
     return Comparison(gap.value, whole.ci, gap.p, p_adjusted, verdict, reason, *flips, needed, parts)
+
+
+def _so_far(found: Comparison, ahead: Outlook, parts: Sequence[Evidence | None]) -> Comparison:
+    """A pass says that the average is within the margin. A part or a doubling can take more cases to show."""
+    if found.verdict in ("same", "better") and (ahead.can_fail or any(map(could_be_gross, parts))):
+        reason = "Within the margin on average, but too few cases are drawn to rule out a worse part or a doubling."
+        found = replace(found, verdict="inconclusive", reason=reason)
+    return replace(found, outlook=ahead)
 
 
 def _decide(whole: Evidence, significant: bool, growth: float = 1) -> tuple[Verdict, str]:
