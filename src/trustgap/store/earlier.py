@@ -78,6 +78,7 @@ def _read(connection: sqlite3.Connection, origin: str, places: Iterable[Place]) 
         for arm in builds + guarded if slot.turn else builds:  # a guard can change only what follows
             rows = connection.execute(_TURNS, (arm, suite, *slot)).fetchall()
             if len(rows) == slot.turn + 1:
-                case, sent, sampling, *written, _ = _ROW.validate_python(rows[-1])
+                case, sent, sampling, text, stop, tokens, probabilities, _ = _ROW.validate_python(rows[-1])
                 delivered = [row[-1] for row in rows[:-1]]
-                yield Earlier((suite, slot), case, sent, sampling, delivered, Reply(*written))
+                reply = Reply(text, stop, tokens, probabilities)
+                yield Earlier((suite, slot), case, sent, sampling, delivered, reply)
