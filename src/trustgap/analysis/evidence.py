@@ -12,7 +12,9 @@ from trustgap.core import ABILITIES, Build, Observation, Suite
 from trustgap.errors import TrustgapError
 from trustgap.judges.agreement import LABELS
 from trustgap.settings import Settings
+from trustgap.stats.looks import Look
 from trustgap.store import Store
+from trustgap.store.conversations import in_bulk
 from trustgap.suites import suite_of
 from trustgap.suites.findings import Findings, Judged, Measurement
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
@@ -24,6 +26,7 @@ INHERITED = "masked"  # the fact with the keys that a run took over from the one
 
 
 class Evidence:
+    @in_bulk()
     def __init__(self, store: Store, folder: Path) -> None:
         if store.is_search():
             raise TrustgapError(
@@ -34,6 +37,7 @@ class Evidence:
         self.arms = [build.name for build, _ in self.builds]
         self.guards = store.guards()
         self.labels = Labels(store)
+        self.looks = {suite: Look(**look) for suite, look in self.facts.get("looks", {}).items()}
         self.observations = {
             (suite, arm): self.labels.rated(arm, observed(store, arm, suite))
             for suite in store.suites()
@@ -59,7 +63,10 @@ class Evidence:
         self.suites = [suite for suite in suites.values() if suite is not SENSE]
         builds_by_name = {build.name: build for build, _ in self.builds}
         self.findings = {
-            (suite, arm): _as_able(suites[suite].measure(observed), suites[suite], builds_by_name[arm])
+            (suite, arm): _as_seen(
+                _as_able(suites[suite].measure(observed), suites[suite], builds_by_name[arm]),
+                self.looks.get(suite, Look()),
+            )
             for (suite, arm), observed in self.observations.items()
         }
         self.metrics = [
@@ -137,6 +144,14 @@ def _as_able(findings: Findings, suite: Suite, build: Build) -> Findings:
     for name, metric in suite.metrics.items():
         if lacking := [ABILITIES[ability] for ability in metric.needs if ability in build.lacks]:
             measurements[name] = replace(measurements[name], withheld=f"its runtime cannot {lacking[0]}")
+    return replace(findings, measurements=measurements)
+
+
+def _as_seen(findings: Findings, look: Look) -> Findings:
+    measurements = {
+        name: replace(each, series=replace(each.series, look=look))
+        for name, each in findings.measurements.items()
+    }
     return replace(findings, measurements=measurements)
 
 
