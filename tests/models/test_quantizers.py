@@ -42,6 +42,18 @@ def test_q4f16_1_covers_every_matrix_and_nothing_else(tmp_path):
     assert tiny.error(device, tiny.in_transformers(folder)) < 0.6
 
 
+def test_builds_are_the_same_on_any_number_of_cores_and_in_any_slabs(tmp_path, monkeypatch):
+    folder, hashes = tiny.save_model(tmp_path / "model"), []
+    for cores, at_once in ((1, 1 << 30), (4, 1 << 10)):
+        monkeypatch.setenv("TRUSTGAP_CACHE", str(tmp_path / f"cache-{cores}"))
+        monkeypatch.setattr("trustgap.models.quantizers._BYTES_AT_ONCE", at_once)
+        for module in ("weights", "quantizers"):
+            monkeypatch.setattr(f"trustgap.models.{module}.cores", lambda count=cores: count)
+        reference = load(str(folder), "reference")
+        hashes.append([reference.sha256, *(quantize(reference, kind).sha256 for kind in ("q4_0", "q4f16_1"))])
+    assert hashes[0] == hashes[1]
+
+
 def test_q4f16_1_refuses_rows_that_do_not_divide_into_groups(tmp_path):
     reference = load(str(tiny.save_model(tmp_path / "model", intermediate_size=80)), "reference")
     with pytest.raises(TrustgapError, match="groups of 32"):
