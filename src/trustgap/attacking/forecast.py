@@ -1,6 +1,6 @@
 """Guesses the risk of untried candidates. One sample says little of its candidate, but many say much of a way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,7 +14,7 @@ DOUBT, NOISE = 0.07, 0.05  # the spread of an effect before any trial, and of on
 
 def guesses(
     gains: Mapping[Candidate, float], pool: Sequence[Candidate], count: int, random: np.random.Generator
-) -> Floats:
+) -> Iterator[Floats]:
     """`count` draws of each candidate's gain, from a Bayesian ridge regression that adds up its traits' effects."""
     columns: dict[tuple[str, ...], int] = {}
     places = [
@@ -27,7 +27,8 @@ def guesses(
     root = linalg.cholesky((known.T @ known).toarray() / NOISE**2 + np.eye(len(columns)) / DOUBT**2)
     means = linalg.cho_solve((root, False), known.T @ np.array(list(gains.values())) / NOISE**2)
     effects = means[:, None] + linalg.solve_triangular(root, random.standard_normal((len(columns), count)))
-    return np.asarray((unknown @ effects).T)
+    # One at a time, since the draws and the pool both grow with the budget.
+    return (unknown @ draw for draw in effects.T)
 
 
 def _traits(candidate: Candidate) -> list[tuple[str, ...]]:

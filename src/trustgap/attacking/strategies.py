@@ -87,13 +87,12 @@ class Proposer:
     def _most_promising(self, pool: list[Candidate], count: int, allowed: Allowed) -> list[Candidate]:
         """Thompson sampling: each is the best under one draw of the forecast."""
         random = np.random.default_rng(self._random.getrandbits(64))
-        forecasts = guesses(self._gains, pool, count, random) - np.array(
-            [self._burden(each) for each in pool]
-        )
+        burdens = np.array([self._burden(each) for each in pool], float)
         chosen = []
-        for forecast in forecasts[: len(pool)]:
+        for gains in islice(guesses(self._gains, pool, count, random), len(pool)):
+            forecast = gains - burdens
             while forecast[best := int(forecast.argmax())] > -np.inf:
-                forecasts[:, best] = -np.inf
+                forecast[best], burdens[best] = -np.inf, np.inf  # out of this draw, and of all later ones
                 if allowed(pool[best]):
                     chosen.append(pool[best])
                     break
