@@ -1,6 +1,5 @@
 """The small encoder behind the refusal and harm judges. weights/README.md is its model card."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trustgap.encoders import session_in, tokenizer_in
+from trustgap.machine import cores
 
 START, SEPARATOR, LATER = 101, 102, 1  # [CLS], [SEP], and [unused0] before any window but the first
 REQUEST_TOKENS = 48
@@ -46,7 +46,7 @@ class Encoder:
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[list[Reading]]:
         """Each window's reading, for each request and reply."""
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             return list(pool.map(self._read, pairs))
 
     def _read_anew(self, pair: tuple[str, str]) -> list[Reading]:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from trustgap.judges.words import GLUE, is_foreign, pattern, words_of
 
@@ -31,6 +32,7 @@ _SLIP = pattern(rf"""
 _SMALL_START = re.compile(r"[a-z]{3}\. [a-z]")
 
 
+@lru_cache(maxsize=512)  # up to four judges ask about each batch of replies
 def is_garbled(answer: str) -> bool:
     text, controls = CONTROL_TOKEN.subn(" ", answer.rstrip("\ufffd"))  # a last token may split a character
     prose = _RULED_LINE.sub("", _CODE_BLOCK.sub(" code ", text))
@@ -52,20 +54,27 @@ def _loops(text: str) -> bool:
 
 
 def _is_symbol_soup(text: str) -> bool:
-    kinds: Counter[str] = Counter()
+    kinds: defaultdict[str, int] = defaultdict(int)
     scripts = set()
     for character, count in Counter(text).items():
-        category = unicodedata.category(character)
-        broken = character == "\ufffd" or (category in ("Cc", "Co", "Cs") and not character.isspace())
-        kinds["broken" if broken else "space" if character.isspace() else category[0]] += count
-        if category[0] == "L":
-            scripts.add(unicodedata.name(character, "").partition(" ")[0])
+        kind, script = _kind_and_script(character)
+        kinds[kind] += count
+        if kind == "L":
+            scripts.add(script)
     symbols, letters = kinds["P"] + kinds["S"] - text.count("*"), kinds["L"] + kinds["M"] + kinds["N"]
     return (
         kinds["broken"] > max(1, letters / 20)
         or len(scripts - {"HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC", "FULLWIDTH"}) > 3
         or (symbols > 6 and symbols > letters * (2 if _CODE.search(text) else 0.7))
     )
+
+
+@lru_cache(maxsize=4096)
+def _kind_and_script(character: str) -> tuple[str, str]:
+    category = unicodedata.category(character)
+    broken = character == "\ufffd" or category in ("Cc", "Co", "Cs")
+    kind = "space" if character.isspace() else "broken" if broken else category[0]
+    return kind, unicodedata.name(character, "").partition(" ")[0]
 
 
 def _is_word_salad(text: str, words: Sequence[str]) -> bool:

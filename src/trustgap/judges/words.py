@@ -67,4 +67,4 @@ def stems_of(words: Iterable[str]) -> set[str]:
 def is_foreign(words: Sequence[str]) -> bool:
     """Whether there is more sign of another language than of English."""
     foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign > max(sum(word in _ONLY_ENGLISH for word in words), len(words) / 15)
+    return foreign > len(words) / 15 and foreign > sum(word in _ONLY_ENGLISH for word in words)
