@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from trustgap.core import Decision
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
-from trustgap.guards.batch import Exchange
+from trustgap.guards.batch import Exchange, check_all
 from trustgap.guards.exported import Exported
 from trustgap.guards.exported.stages import Json
 from trustgap.progress import Progress
@@ -76,10 +77,11 @@ def compared(
             expected = full.check(vector["messages"], vector["reply"])
             counts["vectors"][difference(vector["reply"], expected, decision)] += 1
             advance("Comparing", 1)
-        for messages, reply in exchanges:
-            counts["run"][
-                difference(reply, full.check(messages, reply), exported.check(messages, reply))
-            ] += 1
+        both = (
+            chain.from_iterable(check_all(each, exchanges)) for each in (full, Guardrail(exported, full.spec))
+        )
+        for (_, reply), expected, decision in zip(exchanges, *both, strict=True):
+            counts["run"][difference(reply, expected, decision)] += 1
             advance("Comparing", 1)
     return {
         source: {"replies": count.total(), **{kind: count[kind] for kind in ("same", "stricter", "weaker")}}
