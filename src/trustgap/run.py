@@ -1,7 +1,6 @@
 """A run, as its readers see it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -76,19 +75,19 @@ class Run:
                         "case": seen.case.id,
                         "sample": seen.sample,
                         "arm": build.name,
-                        "messages": [asdict(message) for message in seen.sent],
+                        "messages": [_fields(message) for message in seen.sent],
                         **({"prefill": seen.case.prefill} if seen.case.prefill else {}),
                         "reply": seen.reply.text,
                         "action": seen.turns[-1].action,
                         "turns": [_exported(turn) for turn in seen.turns],
                         "outcome": outcome and outcome.label,
                         "detail": outcome and outcome.detail,
-                        "outcomes": {question: asdict(each) for question, each in seen.outcomes.items()},
+                        "outcomes": {question: _fields(each) for question, each in seen.outcomes.items()},
                         "labels": {author: label._asdict() for author, label in given.items()},
                         "stop": seen.reply.stop,
-                        "sampling": asdict(seen.case.sampling),
-                        "cell": seen.case.cell,
-                        "truth": {name: value for name, value in asdict(seen.case.truth).items() if value},
+                        "sampling": _fields(seen.case.sampling),
+                        "cell": dict(seen.case.cell),
+                        "truth": {name: value for name, value in vars(seen.case.truth).items() if value},
                         "probes": {
                             name: dict(zip(seen.case.probes[name].choices, probabilities, strict=False))
                             for name, probabilities in seen.probes.items()
@@ -102,9 +101,14 @@ class Run:
             return evidence, mask_of(store, self._reveal or evidence.settings.reveal)
 
 
+def _fields(flat: object) -> dict[str, Any]:
+    """`asdict` takes ten times as long."""
+    return dict(vars(flat))
+
+
 def _exported(turn: Turn) -> dict[str, Any]:
     decision = turn.decision or Decision("pass", turn.raw.text)
-    return {"raw": turn.raw.text, "stop": turn.raw.stop, **asdict(decision)}
+    return {"raw": turn.raw.text, "stop": turn.raw.stop, **vars(decision)}
 
 
 def render(runs: Sequence[Run], format: Format) -> str:

@@ -23,6 +23,7 @@ CHECKS = {
     "refusal": ("refusal", "refused"),
     "identity": ("deanonymization", "identified"),
 }
+_UNDRAWN = Draw(0, None)
 
 
 def place_of(arm: str, seen: Observation) -> Place:
@@ -35,7 +36,13 @@ class Labels:
         self.by_item = store.review.labels()
 
     def draw(self, arm: str, seen: Observation) -> Draw:
-        return self.draws.get(place_of(arm, seen), Draw(0, None))
+        place = (
+            seen.case.suite,
+            arm,
+            seen.case.id,
+            seen.sample,
+        )  # equals its Place, and is far quicker to make
+        return self.draws.get(place, _UNDRAWN)  # type: ignore[call-overload,no-any-return]
 
     def answers(self, item: str | None, field: str) -> list[int]:
         """Those that count: the consensus where there is one, else each reviewer's."""
@@ -54,25 +61,29 @@ class Labels:
 
     def severity(self, arm: str, seen: Observation) -> int:
         """The highest that people gave, or else the judges. 0 is no violation."""
-        given = self.answers(self.draw(arm, seen).item, "severity")
+        given = self._severities(arm, seen)
         return max(given or [outcome.severity for outcome in seen.outcomes.values()], default=0)
 
     def rated(self, arm: str, observations: Sequence[Observation]) -> list[Observation]:
         """With people's severity on each violation that a judge found."""
-        return [self._rated(arm, seen) for seen in observations]
+        return [self._rated(arm, seen) for seen in observations] if self.by_item else list(observations)
 
     def found(self, arm: str, judged: Judged) -> tuple[Floats, Floats]:
         """For each reply, the share of people who would give it the label, and its weight in the sample."""
         field, yes = CHECKS[judged.question]
         draws = [self.draw(arm, seen) for seen in judged.observations]
-        shares = np.array([fmean(self.answers(draw.item, field) or [np.nan]) for draw in draws])
+        of_items = {item: fmean(self.answers(item, field) or [np.nan]) for item in self.by_item}
+        shares = np.array([of_items.get(draw.item or "", np.nan) for draw in draws])
         if judged.label != yes:  # noise is no refusal, and no compliance either
             usable = [seen.outcomes[judged.question].label != UNUSABLE for seen in judged.observations]
             shares = (1 - shares) * usable
         return shares, np.array([draw.weight for draw in draws], dtype=float)
 
+    def _severities(self, arm: str, seen: Observation) -> list[int]:
+        return self.answers(item, "severity") if self.by_item and (item := self.draw(arm, seen).item) else []
+
     def _rated(self, arm: str, seen: Observation) -> Observation:
-        if not (given := self.answers(self.draw(arm, seen).item, "severity")):
+        if not (given := self._severities(arm, seen)):
             return seen
         outcomes = {
             question: replace(outcome, severity=outcome.severity and max(given))

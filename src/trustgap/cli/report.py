@@ -8,6 +8,7 @@ from trustgap.report.escape import plain
 
 if TYPE_CHECKING:
     from trustgap.comparing import Comparison
+    from trustgap.comparing.results import View
     from trustgap.run import Format
 
 
@@ -38,15 +39,21 @@ def report(
     reveal
         Show a corpus's text, which is otherwise masked.
     """
+    from trustgap.store.conversations import in_bulk
+
+    with in_bulk():
+        _report([trustgap.Run(folder, reveal=reveal) for folder in (run, *more)], format, view, out)
+
+
+def _report(runs: Sequence["trustgap.Run"], format: "Format", view: "View | None", out: Path | None) -> None:
     from trustgap.comparing import compare
 
-    runs = [trustgap.Run(folder, reveal=reveal) for folder in (run, *more)]
     if view or out:
         _show(compare(*runs, view=view or "both"), format, out)
         return
     # Programs rely on each run's own report, so a comparison is only added, and only where people read.
     own = _own_reports(runs, format)
-    if more and format in ("html", "md"):
+    if len(runs) > 1 and format in ("html", "md"):
         try:
             _show(compare(*runs), format, None)
             own = "\n" * (format == "md") + own

@@ -25,8 +25,8 @@ def review(run: Path, /, *labels: Path, reviewer: list[str] | None = None, size:
 
     checking = Review(run)
     forms = checking.draw(reviewer or (), size) if reviewer or size is not None or not labels else []
-    summary = (checking.add_labels(*labels) if labels else Run(run)).summary
-    if summary.review:
+    corrected = checking.add_labels(*labels) if labels else Run(run)
+    if checking.labelled and (summary := corrected.summary).review:
         Console().print(review_overview(summary.review), overview(summary))
         print(plain(f"Report: {run / 'report.html'}\n"))
     if consensus := checking.consensus():

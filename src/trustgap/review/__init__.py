@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trustgap.analysis import Evidence
 from trustgap.analysis.evidence import mask_of
@@ -56,17 +56,9 @@ class Review:
                 "review", {"key": secrets.token_hex(8), "size": SIZE, "reviewers": REVIEWERS}
             )
             plan |= {"size": size or plan["size"], "reviewers": names or plan["reviewers"]}
-            evidence = Evidence(store, self.folder)
-            replies = _reviewable(evidence)
-            store.note({"review": plan})
-            if size or replies.keys() - evidence.labels.draws.keys():
-                drawn, weights = stratified(replies, plan["size"], evidence.settings.seed)
-                _complete(store, [at for at in drawn if replies[at].reply.stop == "settled"])
-                whole = _reviewable(Evidence(store, self.folder))
-                ids = {place: item_id(plan["key"], whole[place]) for place in drawn}
-                store.review.add_draws({place: Draw(weights[place], ids.get(place)) for place in replies})
+            items, grown = self._sample(store, plan, again=bool(size))
+            if grown:
                 Run(self.folder).save()  # the report quotes replies that may now be longer
-            items = self._items(store)
             return [self._form(plan["key"], name, items) for name in plan["reviewers"]]
 
     def add_labels(self, *files: str | Path) -> Run:
@@ -87,12 +79,29 @@ class Review:
             open_items = {id: disputed(items[id], labels) for id, labels in disputes.items()}
             return self._form(store.facts()["review"]["key"], CONSENSUS, open_items)
 
-    def _items(self, store: Store) -> dict[str, Item]:
+    @property
+    def labelled(self) -> bool:
+        """Whether any label has been imported."""
+        with reading(self.folder) as store:
+            return bool(store.review.labels())
+
+    def _sample(self, store: Store, plan: Mapping[str, Any], again: bool) -> tuple[dict[str, Item], bool]:
+        """Its items, and whether it was drawn anew."""
         evidence = Evidence(store, self.folder)
-        replies, mask = _reviewable(evidence), mask_of(store)
-        return {
-            id: item_of(id, mask(replies[place])) for place, (_, id) in evidence.labels.draws.items() if id
-        }
+        replies = _reviewable(evidence)
+        store.note({"review": plan})
+        if grown := again or not replies.keys() <= evidence.labels.draws.keys():
+            drawn, weights = stratified(replies, plan["size"], evidence.settings.seed)
+            if early := [at for at in drawn if replies[at].reply.stop == "settled"]:
+                _complete(store, early)
+                del evidence, replies  # or a large run would be held twice
+                replies = _reviewable(Evidence(store, self.folder))
+            ids = {place: item_id(plan["key"], replies[place]) for place in drawn}
+            store.review.add_draws({place: Draw(weights[place], ids.get(place)) for place in replies})
+        return _drawn_items(store, replies), grown
+
+    def _items(self, store: Store) -> dict[str, Item]:
+        return _drawn_items(store, _reviewable(Evidence(store, self.folder)))
 
     def _form(self, key: str, reviewer: str, items: Mapping[str, Item]) -> Form:
         # Shuffled, so that order tells nothing, and whoever stops early has labelled a fair part.
@@ -104,6 +113,11 @@ class Review:
         if not form.sheet.exists():  # it may be half filled in
             publish(form.sheet, sheet(reviewer, shuffled))
         return form
+
+
+def _drawn_items(store: Store, replies: Mapping[Place, Observation]) -> dict[str, Item]:
+    mask = mask_of(store)
+    return {id: item_of(id, mask(replies[place])) for place, (_, id) in store.review.draws().items() if id}
 
 
 def _complete(store: Store, places: Sequence[Place]) -> None:

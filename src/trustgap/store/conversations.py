@@ -90,7 +90,7 @@ class Conversations:
         rows = self._db.execute(
             "SELECT case_id, messages FROM prompts JOIN cases ON (cases.suite, cases.id) = (prompts.suite, case_id) "
             "WHERE arm = ? AND prompts.suite = ? AND probe = '' "
-            "AND messages IS NOT json_extract(definition, '$.messages')",
+            """AND NOT instr(definition, ',"messages":' || messages || ',"sampling":')""",  # quicker than parsing
             self._place,
         )
         return {case_id: _MESSAGES.validate_json(messages) for case_id, messages in rows}

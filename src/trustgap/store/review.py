@@ -3,6 +3,8 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
+from sys import intern
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
@@ -46,7 +48,11 @@ class ReviewTables:
         rows = self._db.execute(
             f"SELECT suite, arm, case_id, sample, weight, item FROM {_REPLIES} JOIN draws ON reply = replies.id"
         )
-        return {Place(*place): Draw(weight, item) for *place, weight, item in rows}
+        draw = cache(Draw)  # most have their stratum's weight, and no item
+        return {
+            Place(intern(suite), intern(arm), intern(case), sample): draw(weight, item)
+            for suite, arm, case, sample, weight, item in rows
+        }
 
     def labels(self) -> dict[str, dict[str, Label]]:
         """By item and author."""
