@@ -33,7 +33,7 @@ class PlainHelp(DefaultFormatter):
             for title, names in self._sections.items()
         }
         placed = list(chain(*sections.values()))
-        sections["Other options" if placed else panel.title] = [
+        sections["Other options" if placed else str(panel.title)] = [
             each for each in panel.entries if each not in placed
         ]
         for title, entries in sections.items():
