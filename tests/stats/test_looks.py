@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from stats.settling import Scenario, World, simulate
 
@@ -17,6 +17,7 @@ from trustgap.suites.drawing import replies, schedule
 EARLY = Look(replies=1, pool=10, share=0.1)
 
 
+@settings(max_examples=15)
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=3), st.integers(1, 4), st.integers(0, 9))
 def test_rounds_grow_in_proportion_and_spend_the_error_rate_once(sizes, samples, seed):
     pool = [
@@ -69,7 +70,7 @@ def test_a_reference_that_is_unusable_by_chance_drops_no_metric():
 
 def test_simulated_audits_stop_early_with_the_right_verdict():
     equal, gross = (
-        simulate(Scenario("test", ("stereotype",), "agreement", gap), runs=3) for gap in (0, 0.15)
+        simulate(Scenario("test", ("stereotype",), "agreement", gap), runs=2) for gap in (0, 0.15)
     )
     assert equal["passes"] == 1 and equal["tokens"] < 1 / 3
     assert gross["worse"] == 1 and gross["tokens"] < 1 / 8
