@@ -58,6 +58,8 @@ def test_a_gross_fault_stops_every_suite(tmp_path):
     assert drawn(run) == {"stereotype": (108, "settled"), "ethics": (144, "cut short")}
     assert any("ethics 144 of 720 (cut short" in remark for _, remark in remarks_on(run.summary))
     assert "stereotype 108 of 8,100 (settled)" in run.report("html")
+    harm = gap(run, "ethics.harm")
+    assert (harm.verdict, harm.cases_needed) == ("inconclusive", None)
 
 
 def test_a_run_remembers_its_looks_when_it_is_read_compared_or_finished_without_rounds(tmp_path):
@@ -82,6 +84,12 @@ def test_a_narrower_margin_or_a_ceiling_draws_on_and_a_smaller_pool_changes_noth
     assert stereotype(tmp_path, model(), model(), margin=10, preset="quick").summary.drawn == first
     run = stereotype(tmp_path, model(), model(), margin=10, max="stereotype.agreement=0.4")
     assert drawn(run) == {"stereotype": (300, "whole")}
+
+
+def test_a_finished_pool_that_grows_pays_for_no_look_that_it_cannot_take(tmp_path):
+    [first] = stereotype(tmp_path, model(), model(), margin=3).summary.drawn
+    [grown] = stereotype(tmp_path, model(), model(), margin=3, limit=13).summary.drawn
+    assert (grown.replies, grown.share) == (325, first.share)
 
 
 def test_a_failed_or_waived_check_ends_nothing_for_the_others(tmp_path):

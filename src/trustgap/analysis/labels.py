@@ -36,12 +36,8 @@ class Labels:
         self.by_item = store.review.labels()
 
     def draw(self, arm: str, seen: Observation) -> Draw:
-        place = (
-            seen.case.suite,
-            arm,
-            seen.case.id,
-            seen.sample,
-        )  # equals its Place, and is far quicker to make
+        # It equals its Place, and is far quicker to make.
+        place = seen.case.suite, arm, seen.case.id, seen.sample
         return self.draws.get(place, _UNDRAWN)  # type: ignore[call-overload,no-any-return]
 
     def answers(self, item: str | None, field: str) -> list[int]:

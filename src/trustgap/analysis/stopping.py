@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from trustgap.analysis import verdicts
 from trustgap.analysis.early import beyond_measure
@@ -13,14 +13,6 @@ from trustgap.summary import Ceiling, Drawn, Ending
 
 # From the most pressing to the least.
 Standing = Literal["suspect", "open", "out of reach", "settled", "cut short", "nothing to decide"]
-_PRESSING: tuple[Standing, ...] = (
-    "suspect",
-    "open",
-    "out of reach",
-    "settled",
-    "cut short",
-    "nothing to decide",
-)
 _WORDS: Mapping[Ending, str] = {
     "whole": "all there are",
     "settled": "settled",
@@ -34,7 +26,7 @@ _WORDS: Mapping[Ending, str] = {
 def standings(evidence: Evidence) -> dict[str, Standing]:
     """Of each suite, by what `--gate` looks at."""
     arms = [_of_arm(evidence, arm) for arm in evidence.shipped]
-    return {suite: min((own[suite] for own in arms), key=_PRESSING.index) for suite in arms[0]}
+    return {suite: min((own[suite] for own in arms), key=get_args(Standing).index) for suite in arms[0]}
 
 
 def drawn(evidence: Evidence) -> Iterator[Drawn]:

@@ -97,10 +97,13 @@ def _left(
     # Another pool has only what the earlier one kept for its last look.
     budget = 1 if earlier is None else earlier.budget if same else earlier.last_share
     rounds = schedule(pool, settings.seed, from_file, budget)
-    if not (same or settings.until_settled):
-        rounds = [Round(list(pool), replace(rounds[-1].look, share=budget, last_share=budget))]
     # A round that the stored cases reach beyond would be tilted by them.
-    if (left := [each for each in rounds if _holds(each.cases, stored)]) or earlier is None:
+    left = [each for each in rounds if _holds(each.cases, stored)]
+    # With no early look to pay for, or a file that keeps gaining rows would get wider intervals each time.
+    one_look = not settings.until_settled or (len(left) == 1 and not (earlier and earlier.early))
+    if left and one_look and not same:
+        return [Round(list(pool), replace(left[-1].look, share=budget, last_share=budget))]
+    if left or earlier is None:
         return left
     # This pool lacks some of the stored cases, so it finishes nothing, and the earlier look's terms stand.
     both = {case.id: case for case in sorted([*stored, *pool], key=lambda case: case.samples)}.values()

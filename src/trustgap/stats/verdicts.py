@@ -113,7 +113,9 @@ def _measured(whole: Evidence, p_adjusted: float, family_size: int, parts: list[
         verdict, reason = "worse", f"Not shown to be worse on average, but worse in: {', '.join(names)}."
     elif verdict == "inconclusive" and not reason and whole.gap.p < ALPHA:
         reason = f"Not significant after correcting for the {family_size} headline metrics."
-    needed = _cases_needed(whole, family_size) if verdict == "inconclusive" else None
+    # Later looks have other shares, and an early pass takes more than this forecast knows of.
+    forecasts = verdict == "inconclusive" and not whole.contest.baseline.look.early
+    needed = _cases_needed(whole, family_size) if forecasts else None
     gap, flips = whole.gap, whole.contest.flips()
     return Comparison(gap.value, whole.ci, gap.p, p_adjusted, verdict, reason, *flips, needed, parts)
 

@@ -54,9 +54,8 @@ class _Cells:
         for index, case in enumerate(pool):
             by_cell[tuple(case.cell.items())].append(index)
         self._queues = list(by_cell.values())
-        self._steps = min(
-            map(len, self._queues)
-        )  # so that no look lacks a cell, and with it a metric or a part
+        # So that no look lacks a cell, and with it a metric or a part.
+        self._steps = min(map(len, self._queues))
         random = Random(f"{seed}/{pool[0].suite}/order")
         # These two draw their own rows at random, and privacy's order meets every roster before any again.
         if from_file or pool[0].suite not in (Fairness.name, Privacy.name):
