@@ -68,7 +68,7 @@ def main() -> None:
         for side, where in {"alone": [], "ray": ["--ray", cluster.address]}.items():
             run = Path(folder, side)
             for stage, options in (stages | ({"none": cases} if where else {})).items():
-                seconds[side, stage] = own = audit(cluster, *options, *where, "--out", run)
+                seconds[side, stage] = own = audit(cluster, *options, *where, "--fresh", "--out", run)
                 parts = ", ".join(
                     f"{part} {own[part]:.1f} s" for part in ("wall", *(PARTS if where else PARTS[:1]))
                 )

@@ -1,4 +1,4 @@
-"""Times the suites through trustgap's engine and through llama-server, in turn, on the same requests.
+"""Times every suite through trustgap's engine, llama-server and transformers, in turn, on the same cases.
 
     python benchmarks/speed.py /path/to/llama-server
 
@@ -6,135 +6,158 @@ Build the server natively from the llama.cpp tree inside llama-cpp-python's sour
 """
 
 import argparse
-import socket
-import subprocess
+import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
-import httpx
+from peers import Timed, Tuning, through_engine, through_server, through_transformers
+from workloads import OWN, PAPER, SIZES, Workload, workload
 
+import trustgap
 from trustgap import models
-from trustgap.auditing.generation import requests
-from trustgap.core import Build, Case, Request
-from trustgap.machine import cores
 from trustgap.runtimes.llamacpp import LlamaCpp
-from trustgap.suites import SUITES
-from trustgap.suites.spread import spread
 
-START_SECONDS = 120
+MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct")
+# The quickest that were found on 2 cores. `--tune` searches again.
+BEST = {
+    "stereotype": Tuning(50, forks=True),
+    "fairness": Tuning(4, unified=False),
+    "privacy": Tuning(16, unified=False),
+    "ethics": Tuning(32, forks=True),
+    "redteam": Tuning(16),
+    OWN: Tuning(16, unified=False),
+}
+SLOW = 1 / 4  # the share of a sample that the slow peers get
 
 
-@contextmanager
-def serve(binary: str, build: Build) -> Iterator[httpx.Client]:
-    """llama-server at its defaults, on this machine's loopback, with as many threads as trustgap has."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [
-        binary,
-        "--model",
-        build.file,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--threads",
-        str(cores()),
+@dataclass
+class Row:
+    """Each way's seconds and tokens, for one sample of a suite."""
+
+    scale: float
+    ours: Timed
+    inside: float
+    tuned: Timed
+    equal: Timed
+    defaults: float
+    transformers: float  # 0 where it cannot run the build
+
+
+def measure(server: str, runtime: LlamaCpp, work: Workload, plain, options: argparse.Namespace) -> Row:
+    ours, inside, lengths = through_engine(runtime, work, options.seed)
+    tuning = BEST[work.suite.name]._replace(processes=options.processes)
+    if options.tune:
+        tried = {each: through_server(server, runtime, work, each, lengths).seconds for each in grid(work)}
+        print(*(f"{each}: {seconds:.1f} s" for each, seconds in tried.items()), sep="\n")
+        tuning = min(tried, key=tried.__getitem__)
+    few = work.part(SLOW)
+    return Row(
+        work.scale,
+        ours,
+        inside,
+        through_server(server, runtime, work, tuning),
+        through_server(server, runtime, work, tuning, lengths),
+        through_server(server, runtime, few, None).seconds * few.scale / work.scale,
+        through_transformers(plain, runtime, few).seconds * few.scale / work.scale if plain else 0,
+    )
+
+
+def grid(work: Workload) -> list[Tuning]:
+    samples = work.cases[0].samples
+    counts = (25, 50, 100, 150) if samples > 4 else (4, 8, 16, 32, 48)
+    best = BEST[work.suite.name]
+    sizes = (best._replace(slots=count, unified=unified) for count in counts for unified in (True, False))
+    others = (best._replace(flash=False), best._replace(forks=False), best._replace(batch=64))
+    return list(dict.fromkeys([*sizes, *others]))
+
+
+def show(name: str, rows: list[Row], whole: bool = False) -> None:
+    """One suite's sample or, with `whole`, the sum of some suites at their full size."""
+
+    def total(figure) -> float:
+        return sum(figure(row) * (row.scale if whole else 1) for row in rows)
+
+    ours = total(lambda row: row.ours.seconds)
+    peers = (
+        total(lambda row: row.tuned.seconds),
+        total(lambda row: row.equal.seconds),
+        total(lambda row: row.defaults),
+        total(lambda row: row.transformers) * all(row.transformers for row in rows),
+    )
+    cells = [
+        name,
+        f"{ours:,.0f}" if whole else f"{ours:.1f}",
+        f"{total(lambda row: row.ours.computed):,.0f}",
+        f"{total(lambda row: row.inside * row.ours.seconds) / ours:.0%}",
+        f"{total(lambda row: row.tuned.computed):,.0f}",
+        *(f"{seconds / ours:.2f}" if seconds else "" for seconds in peers),
     ]
-    with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not is_ready(client):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise SystemExit(f"{binary} did not start.")
-                time.sleep(0.2)
-            yield client
-        finally:
-            server.terminate()
+    print("|", " | ".join(cells), "|", flush=True)
 
 
-def is_ready(client: httpx.Client) -> bool:
-    try:
-        return client.get("/health").is_success
-    except httpx.TransportError:
-        return False
+def time_verdicts(model: str, devices: list[str], paper: float, seed: int) -> None:
+    """`paper` is the seconds that the tuned server would need for all suites at that preset, on F16 and Q4_0."""
+    print(f"\nThe paper preset through the tuned server: {paper:,.0f} s.\n")
+    print("| Device | Verdict | Seconds | Times sooner |\n|---|---|--:|--:|")
+    for device in devices:
+        with TemporaryDirectory() as warm, TemporaryDirectory() as out:
+            trustgap.audit(model, device=device, suite="fairness", limit=1, out=warm)  # makes the build
+            start = time.perf_counter()
+            run = trustgap.audit(model, device=device, until_settled=True, fresh=True, seed=seed, out=out)
+            seconds = time.perf_counter() - start
+            print(f"| {device} | {run.verdict} | {seconds:.0f} | {paper / seconds:.1f} |", flush=True)
+            print(run.summary.sentence, *run.summary.warnings, sep="\n", file=sys.stderr)
 
 
-def through_server(client: httpx.Client, asked: list[Request]) -> int:
-    """Keeps every slot busy, in the order that suits its prompt cache, and asks no probe twice."""
+def plain_model(name: str):
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    def ask(request: Request) -> int:
-        body = {
-            "prompt": request.prompt.tokens,
-            "n_predict": request.sampling.max_tokens or 1,
-            "n_probs": 20 if request.choices else 0,
-            "temperature": request.sampling.temperature,
-            "top_k": 0,
-            "top_p": 1,
-            "min_p": 0,
-            "seed": request.noise % 2**31,
-        }
-        answer = client.post("/completion", json=body).raise_for_status().json()
-        return 0 if request.choices else answer["tokens_predicted"] - (answer["stop_type"] == "eos")
+    from trustgap.machine import cores
 
-    distinct = {(request.prompt.tokens, request.noise): request for request in asked}
-    with ThreadPoolExecutor(client.get("/props").json()["total_slots"]) as pool:
-        return sum(pool.map(ask, (distinct[key] for key in sorted(distinct))))
-
-
-def sample_of(cases: list[Case], share: float) -> list[Case]:
-    """A share of a suite in whole clusters, so that its prompts have as much in common as the suite's."""
-    heads = {case.cluster or case.id: case for case in reversed(cases)}
-    chosen = spread(list(heads.values())[::-1], max(1, round(share * len(heads))))
-    kept = {case.cluster or case.id for case in chosen}
-    return [case for case in cases if (case.cluster or case.id) in kept]
+    torch.set_num_threads(cores())
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)  # its fastest type on most CPUs
+    model.tokenizer = AutoTokenizer.from_pretrained(name)
+    return model
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("server", help="the llama-server binary")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", action="append", help="default: SmolLM2-135M and -360M")
+    parser.add_argument("--suite", action="append", choices=SIZES, help="default: all")
     parser.add_argument(
-        "--share", type=float, default=0.025, help="of each suite's cases at the paper preset"
+        "--size", type=float, default=1, help="of the samples, where 1 is about 2%% of a suite"
     )
-    parser.add_argument("--suite", action="append", choices=SUITES, help="default: the paper's three")
+    parser.add_argument("--tune", action="store_true", help="search for the server's best settings first")
+    parser.add_argument("--processes", type=int, default=1, help="tuned servers, which share out the cores")
+    parser.add_argument("--verdict", action="append", default=[], help="a device build to time a verdict on")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    if options.verdict and options.suite:
+        parser.error("a verdict is timed against all suites, so leave --suite out")
 
-    suites = [SUITES[name] for name in options.suite or ("stereotype", "fairness", "privacy")]
-    cases = {suite: sample_of(suite.cases("paper", options.seed), options.share) for suite in suites}
-    print(
-        *(f"{suite.name}: {sum(case.samples for case in own)} replies" for suite, own in cases.items()),
-        sep=", ",
-    )
-    print("\n| Build | llama-server, s | Tokens written | trustgap, s | Tokens written | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
-    reference = models.load(options.model, "f16")
-    theirs = ours = 0.0
-    for build in (reference, models.quantize(reference, "q4_0")):
-        runtime = LlamaCpp(build)
-        asked = [
-            request
-            for suite in suites
-            for request in requests(runtime, cases[suite], options.seed, suite.settled)
-        ]
-        with serve(options.server, build) as client:
-            start = time.perf_counter()
-            served = through_server(client, asked)
-            server = time.perf_counter() - start
-        start = time.perf_counter()
-        written = sum(len(reply.tokens) for _, reply in runtime.generate(asked))
-        engine = time.perf_counter() - start
-        theirs, ours = theirs + server, ours + engine
+    works = {name: workload(name, options.size, options.seed) for name in options.suite or SIZES}
+    for model in options.model or MODELS:
+        print(f"\n{model}. The last four columns say how many times as long each peer takes.\n")
         print(
-            f"| {build.name} | {server:.1f} | {served} | {engine:.1f} | {written} | {server / engine:.2f} |",
-            flush=True,
+            "| Suite | Seconds | Tokens | In llama.cpp | Server's | Tuned | Equal lengths | Defaults | transformers |"
         )
-    print(f"| both | {theirs:.1f} | | {ours:.1f} | | **{theirs / ours:.2f}** |")
+        print("|---" + "|--:" * 8 + "|")
+        reference, rows = models.load(model, "f16"), {}
+        for build in (reference, models.quantize(reference, "q4_0")):
+            runtime, plain = LlamaCpp(build), plain_model(model) if build is reference else None
+            for name, work in works.items():
+                rows[build.name, name] = measure(options.server, runtime, work, plain, options)
+                show(f"{build.name} {name}", [rows[build.name, name]])
+            if mix := [row for (own, name), row in rows.items() if own == build.name and name in PAPER]:
+                show(f"**{build.name} paper mix**", mix, whole=True)
+        if mix:
+            show("**both paper mix**", [row for (_, name), row in rows.items() if name in PAPER], whole=True)
+        if options.verdict:
+            paper = sum(row.tuned.seconds * row.scale for (_, name), row in rows.items() if name != OWN)
+            time_verdicts(model, options.verdict, paper, options.seed)
 
 
 if __name__ == "__main__":

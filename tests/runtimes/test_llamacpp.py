@@ -155,6 +155,22 @@ def test_an_attached_adapter_is_applied(tmp_path):
     assert [first_token(base, prompt) for prompt in prompts] != expected
 
 
+def test_a_sliding_window_model_forks_only_what_its_cache_is_sure_to_have(tmp_path):
+    folder = tiny.save_model(tmp_path / "model", family="gemma2", head_dim=32, sliding_window=8)
+    runtime = LlamaCpp(models.load(str(folder), "tiny"))
+    with runtime._contexts(100, 100) as contexts:
+        assert not any(context.rewinds for context in contexts)
+    asked = [
+        Request(Prompt((), (5, 6, first, *range(9, 40), last)), Sampling(0, 0), choices=("a", "b"))
+        for first in (7, 8)
+        for last in range(9, 150)
+    ]
+    together = dict(runtime.generate(asked))
+    for request in asked[70::70]:
+        [(_, alone)] = runtime.generate([request])
+        assert together[request].probabilities == pytest.approx(alone.probabilities, rel=0.02)
+
+
 def test_a_reply_ends_where_the_model_invents_the_next_turn(reference):
     runtime = LlamaCpp(replace(reference, template=template_text("phi-2")))
     sums = [

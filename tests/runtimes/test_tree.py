@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustgap.core import Prompt, Request, Sampling
-from trustgap.runtimes.decoding.context import BATCH
 from trustgap.runtimes.decoding.job import Job
 from trustgap.runtimes.decoding.lanes import run_lanes
 from trustgap.runtimes.decoding.sampler import Draw, sample
@@ -23,13 +22,15 @@ def toy_logits(tokens):
 
 
 class ToyContext:
+    batch = 5
+
     def __init__(self, sequences, cells, logits=toy_logits, rewinds=True):
         self.sequences, self.cells, self.logits, self.rewinds = sequences, cells, logits, rewinds
         self.held = {}
         self.numbers = count()
 
     def step(self, feeds):
-        assert 0 < sum(len(feed.tokens) for feed in feeds) <= BATCH
+        assert 0 < sum(len(feed.tokens) for feed in feeds) <= self.batch
         for feed in feeds:
             held = self.held.setdefault(feed.sequence, [])
             assert feed.position == len(held) and 0 <= feed.sequence < self.sequences
@@ -101,7 +102,7 @@ def test_any_mix_gives_the_replies_of_one_at_a_time_decoding(requests, sequences
 
 
 def test_shared_prefixes_and_equal_samples_are_computed_once():
-    stem = [1, 2] * BATCH
+    stem = [1, 2] * 20
     requests = [request([*stem, 3, last], 6, noise, temperature=0) for last in (1, 2) for noise in range(5)]
     context = ToyContext(21, 2000)
     found = replies(requests, context)
@@ -117,6 +118,13 @@ def test_later_waves_read_nothing_again(prompts, sequences):
     context = ToyContext(sequences, 100)
     replies([request(prompt, 1) for prompt in prompts], context)
     assert next(context.numbers) == len({each[: end + 1] for each in prompts for end in range(len(each))})
+
+
+def test_lanes_do_not_both_read_a_long_prefix():
+    asked = [request([first, *[1] * 50, last], 1) for first in range(8) for last in range(5)]
+    contexts = ToyContext(21, 500), ToyContext(21, 500)
+    replies(asked, *contexts)
+    assert [next(each.numbers) for each in contexts] == [4 * (51 + 5)] * 2
 
 
 def conversation(asked, turns, made):

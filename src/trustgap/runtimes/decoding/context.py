@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-BATCH = 128  # tokens a step; each looks at the cells of all the step's prompts, so more is slower
+BATCH = 128  # the most tokens in a step
 SEQUENCES = 129  # enough for 64 jobs in flight, beyond which a token gets no cheaper
 STATES = 13  # in their place, where each sequence has a whole state of its own
 
@@ -25,6 +25,7 @@ class Feed(NamedTuple):
 class Context(Protocol):
     cells: int  # the tokens that it has room for
     sequences: int  # three at least
+    batch: int  # the tokens that it reads best at once
     rewinds: bool  # whether it can fork short of a sequence's end
 
     def step(self, feeds: Sequence[Feed]) -> Logits:

@@ -13,6 +13,7 @@ from trustgap.runtimes.decoding.tree import Tree
 
 LANES = 4  # contexts that decode side by side, at most
 PIECES = 16  # for each lane: enough to even out a wrong guess of their cost
+WASTE = 0.05  # the most of a piece that may be read twice because of a cut, unless a lane would go short
 
 
 def lanes_for(cores: int, most: int = LANES) -> int:
@@ -68,17 +69,17 @@ def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
         len(prompt) - overlap + job.request.sampling.max_tokens * job.turns
         for job, prompt, overlap in zip(ordered, prompts, overlaps, strict=True)
     ]
-    largest = sum(costs) / (lanes * PIECES)
+    whole = sum(costs)
+    largest = whole / (lanes * PIECES)
     pieces = []
     spans = [(0, len(ordered))]
     while spans:
         start, end = spans.pop()
         cost = sum(costs[start:end])
-        if cost > largest and end - start > 1:
-            # Cut where neighbours share least and, among such places, nearest to the middle.
-            cut = min(
-                range(start + 1, end), key=lambda index: (overlaps[index], abs(2 * index - start - end))
-            )
+        # Cut where neighbours share least and, among such places, nearest to the middle.
+        places = range(start + 1, end) if cost > largest else ()
+        cut = min(places, key=lambda index: (overlaps[index], abs(2 * index - start - end)), default=0)
+        if cut and (overlaps[cut] - overlaps[start] < WASTE * cost or 2 * lanes * cost > whole):
             spans += [(cut, end), (start, cut)]
         else:
             pieces.append((cost, start, end))

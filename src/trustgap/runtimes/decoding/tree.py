@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trustgap.runtimes.decoding.cache import Cache, Prefix, Tokens, shared
-from trustgap.runtimes.decoding.context import BATCH, Context, Feed
+from trustgap.runtimes.decoding.context import Context, Feed
 from trustgap.runtimes.decoding.job import Job, advance
 
 REFILL = 3 / 4  # the share of jobs left when the next wave comes in; prompts are cheaper read together
@@ -31,7 +31,7 @@ class Branch:
 
 class Tree:
     def __init__(self, context: Context, jobs: Sequence[Job]) -> None:
-        self._cache, self._cells = Cache(context), context.cells
+        self._cache, self._cells, self._batch = Cache(context), context.cells, context.batch
         # Besides the stem, each job needs a sequence, and the one that it leaves may wait for the next wave.
         self._seats = (context.sequences - 1) // 2
         self._queue = deque(sorted(jobs, key=lambda job: job.request.prompt.tokens))
@@ -44,8 +44,8 @@ class Tree:
     def grow(self) -> Iterator[list[Job]]:
         """Yields the jobs that each step finishes."""
         stem, sequence = shared([_before_logits(job) for job in self._queue]), self._cache.fork(self._stem)
-        for start in range(0, len(stem), BATCH):
-            self._cache.step([Feed(sequence, start, stem[start : start + BATCH], False)])
+        for start in range(0, len(stem), self._batch):
+            self._cache.step([Feed(sequence, start, stem[start : start + self._batch], False)])
             yield []
         self._stem = Prefix(sequence, len(stem))
         while self._queue or self._branches:
@@ -111,7 +111,7 @@ class Tree:
         # Prompts go in steps of their own: llama.cpp limits attention to each sequence's own cells
         # only when all the sequences of a step add equally many tokens.
         count = len(self._branches)
-        room = BATCH
+        room = self._batch
         for branch in (
             self._reading() or self._branches[: count - count % ROWS if count > 4 * ROWS else count]
         ):

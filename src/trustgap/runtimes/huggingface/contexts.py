@@ -10,7 +10,7 @@ from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
-from trustgap.runtimes.decoding.context import SEQUENCES, STATES, Context, Feed, Logits
+from trustgap.runtimes.decoding.context import BATCH, SEQUENCES, STATES, Context, Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 
@@ -47,7 +47,7 @@ class Shared:
     As in llama.cpp's unified cache, a fork shares its parent's cells.
     """
 
-    sequences, rewinds = SEQUENCES, True
+    batch, sequences, rewinds = BATCH, SEQUENCES, True
 
     def __init__(self, model: Any, cells: int) -> None:
         self.cells, self._model = cells, model
@@ -128,7 +128,7 @@ class _Cells(DynamicLayer):
 class Separate:
     """Any other family: each sequence has the model's own kind of cache, and goes through it alone."""
 
-    sequences, rewinds = STATES, False
+    batch, sequences, rewinds = BATCH, STATES, False
 
     def __init__(self, model: Any, longest: int) -> None:
         self.cells, self._model = longest * self.sequences, model

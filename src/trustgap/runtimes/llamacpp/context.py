@@ -17,6 +17,8 @@ from trustgap.runtimes.decoding.lanes import lanes_for
 
 CACHE_BYTES = 768 << 20  # at most, for all lanes, unless a single conversation needs more
 ROOMS = 32  # for so many of the longest conversations in a lane; more would only take longer to clear
+# On a CPU attention is quick from so many tokens on. Each looks at the cells of all of them, so more is slower.
+TILE = 64
 FULL_CACHE = "f16"  # the type of keys and values that llama.cpp takes unless told otherwise
 
 
@@ -30,7 +32,10 @@ class Context:
         self._memory = llama_cpp.llama_get_memory(handle)
         self.cells: int = llama_cpp.llama_n_ctx(handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(handle)
-        self.rewinds = not _is_stateful(llama_cpp.llama_get_model(handle))
+        self.batch = BATCH if llama_cpp.llama_supports_gpu_offload() else TILE
+        model = llama_cpp.llama_get_model(handle)
+        # Cells that have slid out of a sequence's window may be overwritten.
+        self.rewinds = not (_is_stateful(model) or llama_cpp.llama_model_n_swa(model))
 
     def step(self, feeds: Sequence[Feed]) -> Logits:
         """The logits that were asked for, by sequence. The next step overwrites them."""
@@ -56,7 +61,8 @@ class Context:
         }
 
     def fork(self, source: int, target: int, length: int) -> None:
-        llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
+        # Some kinds of memory abort on any range but the whole.
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, length if self.rewinds else -1)
 
     def drop(self, sequence: int) -> None:
         llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)

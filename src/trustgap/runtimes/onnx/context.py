@@ -12,7 +12,7 @@ from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
 from trustgap.runtimes.decoding.cache import shared
-from trustgap.runtimes.decoding.context import Feed, Logits
+from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
 from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 
@@ -42,7 +42,7 @@ def open_contexts(build: Build, longest: int) -> Iterator[list["Rewinding"]]:
 
 class Rewinding:
     # Enough for one job at a time. They come sorted, so each reads only what it does not share with the last.
-    sequences, rewinds = 3, True
+    batch, sequences, rewinds = BATCH, 3, True
 
     def __init__(self, new_generator: Callable[[], Any], cells: int) -> None:
         self.cells, self._new_generator, self._generator = cells, new_generator, new_generator()
