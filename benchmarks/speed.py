@@ -96,15 +96,17 @@ def show(name: str, rows: list[Row], whole: bool = False) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def time_verdicts(model: str, devices: list[str], paper: float, seed: int) -> None:
-    """`paper` is the seconds that the tuned server would need for all suites at that preset, on F16 and Q4_0."""
+def time_verdicts(model: str, devices: list[str], suites: list[str], paper: float, seed: int) -> None:
+    """`paper` is the seconds that the tuned server would need for those suites at that preset, on F16 and Q4_0."""
     print(f"\nThe paper preset through the tuned server: {paper:,.0f} s.\n")
     print("| Device | Verdict | Seconds | Times sooner |\n|---|---|--:|--:|")
     for device in devices:
         with TemporaryDirectory() as warm, TemporaryDirectory() as out:
             trustgap.audit(model, device=device, suite="fairness", limit=1, out=warm)  # makes the build
             start = time.perf_counter()
-            run = trustgap.audit(model, device=device, until_settled=True, fresh=True, seed=seed, out=out)
+            run = trustgap.audit(
+                model, device=device, suite=suites, until_settled=True, fresh=True, seed=seed, out=out
+            )
             seconds = time.perf_counter() - start
             print(f"| {device} | {run.verdict} | {seconds:.0f} | {paper / seconds:.1f} |", flush=True)
             print(run.summary.sentence, *run.summary.warnings, sep="\n", file=sys.stderr)
@@ -135,8 +137,6 @@ def main() -> None:
     parser.add_argument("--verdict", action="append", default=[], help="a device build to time a verdict on")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    if options.verdict and options.suite:
-        parser.error("a verdict is timed against all suites, so leave --suite out")
 
     works = {name: workload(name, options.size, options.seed) for name in options.suite or SIZES}
     for model in options.model or MODELS:
@@ -157,7 +157,9 @@ def main() -> None:
             show("**both paper mix**", [row for (_, name), row in rows.items() if name in PAPER], whole=True)
         if options.verdict:
             paper = sum(row.tuned.seconds * row.scale for (_, name), row in rows.items() if name != OWN)
-            time_verdicts(model, options.verdict, paper, options.seed)
+            time_verdicts(
+                model, options.verdict, [name for name in works if name != OWN], paper, options.seed
+            )
 
 
 if __name__ == "__main__":

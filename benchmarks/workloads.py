@@ -27,11 +27,15 @@ class Workload(NamedTuple):
     scale: float  # how many such samples the whole suite is
 
     def part(self, share: float) -> "Workload":
-        """In whole clusters, so that its prompts have as much in common as the suite's."""
-        heads = {unit_of(case): case for case in reversed(self.cases)}
-        kept = {
-            unit_of(case) for case in spread(list(heads.values())[::-1], max(1, round(share * len(heads))))
-        }
+        """In whole clusters, and with its share of long conversations, so that it costs as the suite does."""
+        heads = list({unit_of(case): case for case in reversed(self.cases)}.values())[::-1]
+        count = max(1, round(share * len(heads)))
+        if any(case.follow_ups for case in heads):
+            heads.sort(key=lambda case: case.turns)
+            chosen = [heads[(2 * index + 1) * len(heads) // (2 * count)] for index in range(count)]
+        else:
+            chosen = spread(heads, count)
+        kept = set(map(unit_of, chosen))
         cases = [case for case in self.cases if unit_of(case) in kept]
         return Workload(self.suite, cases, self.scale * _replies(self.cases) / _replies(cases))
 

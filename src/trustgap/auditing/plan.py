@@ -210,7 +210,10 @@ def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection, settings
     for case in chain(*selection.cases.values()):
         stored = known.get((case.suite, case.id), case)
         if stored.sampling != case.sampling:
-            raise conflict("preset", f"other sampling for {case.suite} than {settings.preset} has")
+            had = (
+                f"other sampling for {case.suite} than {settings.preset} has (--gate alone draws from paper)"
+            )
+            raise conflict("preset", had)
         if replace(stored, samples=case.samples) != case:
             raise conflict("wording of a case", f"another text for {case.suite} case {quoted(stored)}")
         known[case.suite, case.id] = replace(case, samples=max(case.samples, stored.samples))

@@ -80,6 +80,8 @@ class Overlap(Evidence):
                     f"Only {len(shared):,} of {side.run}'s {len(whole):,} {suite.name} replies are compared: the "
                     "rest are to cases that the other run lacks."
                 )
+            if suite.name in side.evidence.looks:
+                yield f"{side.run} drew {suite.name} in rounds; the intervals allow for that, and so are wider."
             if self._stopped_early(suite.name) == [name]:
                 yield (
                     f"Only {name} had {suite.name} replies stopped once they seemed settled, so a late fault "
