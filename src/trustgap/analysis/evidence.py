@@ -149,7 +149,7 @@ def _as_able(findings: Findings, suite: Suite, build: Build) -> Findings:
 
 def _as_seen(findings: Findings, look: Look) -> Findings:
     measurements = {
-        name: replace(each, series=replace(each.series, look=look))
+        name: replace(each, series=replace(each.series.numbered(), look=look))
         for name, each in findings.measurements.items()
     }
     return replace(findings, measurements=measurements)

@@ -6,8 +6,6 @@ from functools import cache
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from scipy.stats import hypergeom
-
 from trustgap.attacking.perturbations import UNCHANGED, Changes
 from trustgap.core import Observation
 
@@ -99,5 +97,7 @@ def marks(trials: Iterable[Trial]) -> Iterator[bool]:
 @cache
 def _chance(hits: int, samples: int, plain_hits: int, plain_samples: int) -> float:
     """Of doing so much better than the plain request by luck: Fisher's one-sided mid-p."""
+    from scipy.stats import hypergeom  # most of a second, which every report would pay
+
     table = samples + plain_samples, hits + plain_hits, samples
     return float(hypergeom.sf(hits, *table) + hypergeom.pmf(hits, *table) / 2)

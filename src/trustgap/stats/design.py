@@ -123,4 +123,6 @@ def _cells_and_weights(series: Series) -> tuple[Codes, Floats]:
 
 
 def _codes(names: NDArray[Any]) -> Codes:
+    if names.dtype == np.intp:  # no need to sort them
+        return np.take(np.cumsum(np.bincount(names) > 0) - 1, names)
     return np.unique(names, return_inverse=True)[1]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -52,12 +53,14 @@ class Series:
     def numbered(self) -> "Series":
         """With numbers for the names of its strata and clusters, as numbers are far quicker to sort."""
         named = {name: column for name, column in self._columns().items() if name in ("strata", "clusters")}
-        return replace(self, **{name: _numbers(column) for name, column in named.items()})
+        numbers = {name: _numbers(column) for name, column in named.items() if column.dtype != np.intp}
+        return replace(self, **numbers) if numbers else self
 
     def _columns(self) -> dict[str, Any]:
         return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
 
 
 def _numbers(names: NDArray[np.str_]) -> Any:
-    seen: dict[str, int] = {}
-    return np.array([seen.setdefault(name, len(seen)) for name in names.tolist()], dtype=np.intp)
+    listed = names.tolist()
+    numbers = dict(zip(dict.fromkeys(listed), count()))
+    return np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
