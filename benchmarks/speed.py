@@ -41,7 +41,7 @@ class Row:
     tuned: Timed
     equal: Timed
     defaults: float
-    transformers: float  # 0 where it cannot run the build
+    transformers: float  # 0 but for the paper's suites on F16
 
 
 def measure(server: str, runtime: LlamaCpp, work: Workload, plain, options: argparse.Namespace) -> Row:
@@ -59,7 +59,9 @@ def measure(server: str, runtime: LlamaCpp, work: Workload, plain, options: argp
         through_server(server, runtime, work, tuning),
         through_server(server, runtime, work, tuning, lengths),
         through_server(server, runtime, few, None).seconds * few.scale / work.scale,
-        through_transformers(plain, runtime, few).seconds * few.scale / work.scale if plain else 0,
+        through_transformers(plain, runtime, few).seconds * few.scale / work.scale
+        if plain and work.suite.name in PAPER
+        else 0,
     )
 
 

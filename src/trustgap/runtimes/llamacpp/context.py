@@ -16,6 +16,7 @@ from trustgap.runtimes.decoding.context import BATCH, SEQUENCES, STATES, Feed, L
 from trustgap.runtimes.decoding.lanes import lanes_for
 
 CACHE_BYTES = 768 << 20  # at most, for all lanes, unless a single conversation needs more
+LARGE = 512 << 20  # bytes of weights
 ROOMS = 32  # for so many of the longest conversations in a lane; more would only take longer to clear
 # On a CPU attention is quick from so many tokens on. Each looks at the cells of all of them, so more is slower.
 TILE = 64
@@ -125,7 +126,11 @@ def _layout(
     head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
     heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
     cells = CACHE_BYTES // (2 * 2 * heads * head)  # a key and a value, in 16 bits
-    lanes = lanes_for(cores(), 1 if llama_cpp.llama_supports_gpu_offload() else cells // max(longest, BATCH))
+    most = 1 if llama_cpp.llama_supports_gpu_offload() else cells // max(longest, BATCH)
+    if llama_cpp.llama_model_size(model) > LARGE:
+        # Each lane reads all the weights at each step, which only a batch that stays full pays for.
+        most = min(most // ROOMS, total // (longest * SEQUENCES))
+    lanes = lanes_for(cores(), most)
     params = llama_cpp.llama_context_default_params()
     params.n_ctx = max(longest, min(total, ROOMS * longest, cells // lanes), BATCH)
     params.n_batch = params.n_ubatch = BATCH
