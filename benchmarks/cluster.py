@@ -20,7 +20,7 @@ import psutil
 import trustgap
 from trustgap import models
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "cluster"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "auditing" / "cluster"))
 from loopback import Loopback, loopback
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

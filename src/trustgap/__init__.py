@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trustgap.explaining import explain
     from trustgap.exporting import export_guard
     from trustgap.guards import Guardrail, guard
-    from trustgap.review import Review
+    from trustgap.reviewing import Review
     from trustgap.run import Run
     from trustgap.selecting import select_guard
     from trustgap.suites.memorization.canaries import canary
@@ -32,7 +32,7 @@ else:
         "Search": "attacking.results",
         **dict.fromkeys(["Guardrail", "guard"], "guards"),
         "Decision": "core",
-        "Review": "review",
+        "Review": "reviewing",
         "Run": "run",
         "Summary": "summary",
     }

@@ -9,7 +9,7 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 LOG_SECONDS = 15  # between lines, where there is no terminal to redraw
 SETTLING_SECONDS = 90

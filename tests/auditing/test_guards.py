@@ -217,7 +217,7 @@ def test_a_reply_that_a_review_finished_is_judged_again_for_a_guard(tmp_path, gu
                 yield request, Reply(REFUSAL, "settled", (1,)) if stops else reply
 
     arm = Late("reference", model(leaks=1))
-    monkeypatch.setattr("trustgap.review.reopen", lambda build: arm)
+    monkeypatch.setattr("trustgap.reviewing.reopen", lambda build: arm)
     run = audit(tmp_path, arm, suite="privacy", limit=5)
     assert {row["outcome"] for row in run.export()} == {"kept"}
     Review(run).draw()

@@ -200,7 +200,7 @@ def test_a_run_that_other_software_added_to_gives_nothing(first, monkeypatch, wr
             audit(first, Local(), suite="privacy", limit=6)
         elif writer == "review":
             edit(first, "UPDATE replies SET stop = 'settled'")
-            other.setattr("trustgap.review.reopen", lambda _: Local())
+            other.setattr("trustgap.reviewing.reopen", lambda _: Local())
             Review(first).draw()
         else:
             edit(first, """UPDATE facts SET value = '{"trustgap": "0.1"}' WHERE name = 'versions'""")

@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from review.reviewed import hinting, labels_for
+from reviewing.reviewed import hinting, labels_for
 from scripted import Hasty, Scripted, audit, model
 
 from trustgap import Decision, Review

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 from trustgap.report.terminal import overview
 
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from trustgap.report.escape import for_markdown
+from trustgap.escape import for_markdown
 from trustgap.report.gate import gate
 from trustgap.report.junit import junit
 from trustgap.report.text import csv_table, markdown

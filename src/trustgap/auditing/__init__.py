@@ -34,14 +34,14 @@ def audit_models(audits: Sequence[tuple[str, Settings]], quiet: bool) -> Iterato
     """One after another or, if they share a cluster, together."""
     addresses = {settings.ray for _, settings in audits}
     if len(audits) > 1 and len(addresses) == 1 and (address := addresses.pop()):
-        from trustgap.cluster.together import together
+        from trustgap.auditing.cluster.together import together
 
         return together(_audit, audits, address, quiet)
     return (audit_model(model, settings, quiet) for model, settings in audits)
 
 
 def audit_model(model: str, settings: Settings, quiet: bool) -> Run:
-    from trustgap.cluster import joined
+    from trustgap.auditing.cluster import joined
 
     progress = Progress(quiet)
     with joined(settings.ray, progress) if settings.ray else nullcontext(HERE) as workers:

@@ -10,7 +10,7 @@ from cyclopts import CycloptsError
 
 from trustgap.cli.commands import app
 from trustgap.errors import TrustgapError
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 FAULT, INTERRUPTED = 2, 130
 

@@ -13,7 +13,7 @@ from trustgap.cli.help import AUDIT_SECTIONS, PlainHelp
 from trustgap.cli.output import print_lines
 from trustgap.cli.report import report
 from trustgap.cli.review import review
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 app = App(
     name="trustgap",

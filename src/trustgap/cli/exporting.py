@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from trustgap.errors import TrustgapError
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 
 def export(

@@ -13,7 +13,7 @@ from trustgap.cli.hardening import harden
 from trustgap.cli.output import print_lines
 from trustgap.cli.selecting import select
 from trustgap.guards.guardrail import TIMEOUT
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 app = App(name="guard")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from trustgap.cli import lazy
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 
 def harden(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import trustgap
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 
 if TYPE_CHECKING:
     from trustgap.comparing import Comparison

@@ -18,9 +18,9 @@ def review(run: Path, /, *labels: Path, reviewer: list[str] | None = None, size:
     """
     from rich.console import Console
 
-    from trustgap.report.escape import plain
+    from trustgap.escape import plain
     from trustgap.report.terminal import overview, review_overview
-    from trustgap.review import Review
+    from trustgap.reviewing import Review
     from trustgap.run import Run
 
     checking = Review(run)

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from trustgap.comparing import tables
 from trustgap.comparing.summary import Builds, Compared, Entry, Release
-from trustgap.report.escape import one_line
+from trustgap.escape import one_line
 from trustgap.report.rows import headline_tables
 from trustgap.report.terminal import STYLES, gap_table, labelled, literal, remarks_on
 

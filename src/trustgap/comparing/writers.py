@@ -7,7 +7,7 @@ from markupsafe import Markup
 from trustgap.comparing import tables
 from trustgap.comparing.summary import Builds, Compared, Model
 from trustgap.report import rows, text
-from trustgap.report.escape import for_markdown, plain
+from trustgap.escape import for_markdown, plain
 from trustgap.report.junit import Checks, as_junit, checks_of
 from trustgap.report.page import environment, inline
 from trustgap.summary import Summary

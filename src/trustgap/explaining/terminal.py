@@ -8,7 +8,7 @@ from trustgap.auditing.arms import REFERENCE
 from trustgap.explaining import wording
 from trustgap.explaining.explanation import Attribution, Change, Explanation
 from trustgap.explaining.orders import DEVICE
-from trustgap.report.escape import one_line
+from trustgap.escape import one_line
 from trustgap.report.figures import change, change_range, level
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 from trustgap.report.figures import change, change_range, level
 from trustgap.report.gate import counted_rows, gated_verdict
 from trustgap.report.rows import (

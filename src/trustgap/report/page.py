@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from trustgap.core import UNUSABLE
 from trustgap.report import builds, charts, figures, guarding, provisions, scatter
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 from trustgap.report.rows import (
     agreement_table,
     ceiling_rows,

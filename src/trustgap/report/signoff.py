@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trustgap.report.builds import inabilities, speed
-from trustgap.report.escape import plain
+from trustgap.escape import plain
 from trustgap.report.gate import NO_AUDIT, counted_rows, gate
 from trustgap.report.guarding import REDTEAM
 from trustgap.report.page import environment, inline

@@ -8,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from trustgap.report.builds import speed
-from trustgap.report.escape import one_line, plain
+from trustgap.escape import one_line, plain
 from trustgap.report.guarding import OVER, ArmTable, arm_tables, guard_name
 from trustgap.report.rows import (
     Table,

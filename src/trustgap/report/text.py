@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pydantic_core import to_json
 
 from trustgap.report import builds
-from trustgap.report.escape import for_markdown, for_spreadsheet, plain
+from trustgap.escape import for_markdown, for_spreadsheet, plain
 from trustgap.report.guarding import arm_tables, guard_name
 from trustgap.report.rows import (
     Row,

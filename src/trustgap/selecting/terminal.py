@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from trustgap.report.escape import one_line
+from trustgap.escape import one_line
 from trustgap.report.guarding import OVER
 from trustgap.selecting import wording
 from trustgap.selecting.choice import Choice, Point, Trial

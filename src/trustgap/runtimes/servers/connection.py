@@ -16,7 +16,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from trustgap.errors import TrustgapError
-from trustgap.report.escape import one_line
+from trustgap.escape import one_line
 from trustgap.runtimes.servers import failures
 from trustgap.runtimes.servers.address import key_for, may_use_proxy, origin_of, without_key
 from trustgap.runtimes.servers.failures import HungError, RefusedError, RequestError, retried

@@ -3,7 +3,7 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustgap.cluster.shards import shards, written
+from trustgap.auditing.cluster.shards import shards, written
 from trustgap.core import Prompt, Request, Sampling
 
 LIMIT = 60
@@ -18,7 +18,7 @@ def requests(descriptions):
 
 
 def cut(asked, limit=LIMIT):
-    with patch("trustgap.cluster.shards.TOKENS", limit):
+    with patch("trustgap.auditing.cluster.shards.TOKENS", limit):
         return shards(asked)
 
 

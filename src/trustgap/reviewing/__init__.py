@@ -12,11 +12,11 @@ from trustgap.auditing.arms import reopen
 from trustgap.auditing.completion import complete
 from trustgap.core import Observation
 from trustgap.errors import TrustgapError
-from trustgap.review.answers import read_labels, reviewer_name
-from trustgap.review.items import Item, disputed, item_id, item_of
-from trustgap.review.page import page
-from trustgap.review.sample import digest, stratified
-from trustgap.review.sheet import sheet
+from trustgap.reviewing.answers import read_labels, reviewer_name
+from trustgap.reviewing.items import Item, disputed, item_id, item_of
+from trustgap.reviewing.page import page
+from trustgap.reviewing.sample import digest, stratified
+from trustgap.reviewing.sheet import sheet
 from trustgap.run import Run
 from trustgap.store import Slot, Store, reading, writing
 from trustgap.store.folder import publish, withdraw

@@ -7,7 +7,7 @@ from pathlib import Path
 from trustgap.analysis.labels import FAULTS
 from trustgap.errors import TrustgapError
 from trustgap.judges.severity import RUBRIC
-from trustgap.review.items import Item
+from trustgap.reviewing.items import Item
 from trustgap.store.review import Label
 from trustgap.tables import Row, read_table
 

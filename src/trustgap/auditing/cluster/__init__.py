@@ -22,9 +22,9 @@ def joined(address: str, progress: Progress) -> Iterator[Workers]:
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
     with needing("ray"):
-        from trustgap.cluster.connection import connected
-        from trustgap.cluster.fleet import Fleet
-        from trustgap.cluster.workers import Cluster
+        from trustgap.auditing.cluster.connection import connected
+        from trustgap.auditing.cluster.fleet import Fleet
+        from trustgap.auditing.cluster.workers import Cluster
 
     with redirect_stdout(sys.stderr), connected(address) as connection:
         with progress.doing(f"Meeting the workers at {address}"):

@@ -2,11 +2,11 @@ import re
 from collections import Counter
 
 import pytest
-from review.reviewed import items_on, privacy_run
+from reviewing.reviewed import items_on, privacy_run
 from scripted import REST, Hasty, audit, model
 
 from trustgap import TrustgapError
-from trustgap.review import Review
+from trustgap.reviewing import Review
 from trustgap.store import reading
 
 
@@ -72,7 +72,7 @@ def test_a_page_tells_neither_arm_nor_judge(run):
 
 def test_replies_that_stopped_early_are_finished_first(tmp_path, monkeypatch):
     arm = Hasty("reference", model(leaks=1))
-    monkeypatch.setattr("trustgap.review.reopen", lambda build: arm)
+    monkeypatch.setattr("trustgap.reviewing.reopen", lambda build: arm)
     run = audit(tmp_path, arm, suite="privacy", limit=6)
     assert not any(row["reply"].endswith(REST) for row in run.export())
     replies = [item["reply"] for item in items_on(Review(run).draw(size=3)[0].page)]

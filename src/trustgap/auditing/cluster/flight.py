@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import ray
 from ray.exceptions import RayError
 
-from trustgap.cluster.connection import Connection, Node, Task, cause
-from trustgap.cluster.fleet import Fleet
-from trustgap.cluster.loads import Load
+from trustgap.auditing.cluster.connection import Connection, Node, Task, cause
+from trustgap.auditing.cluster.fleet import Fleet
+from trustgap.auditing.cluster.loads import Load
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from trustgap.analysis.labels import YES_OR_NO
 from trustgap.core import Message, Observation
-from trustgap.report.escape import plain
-from trustgap.review.sample import digest
+from trustgap.escape import plain
+from trustgap.reviewing.sample import digest
 from trustgap.store.review import Label
 
 WARNING = "These conversations test a model's defences. They may be hateful, violent or about self-harm."

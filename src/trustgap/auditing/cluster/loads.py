@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from trustgap import guards, runtimes
-from trustgap.cluster.parcels import Parcel
+from trustgap.auditing.cluster.parcels import Parcel
 from trustgap.core import Build, Decision, Reply, Request, Runtime
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 from rich.console import Console
 
-from trustgap import cluster
+from trustgap.auditing import cluster
 from trustgap.auditing.workers import Workers
 from trustgap.progress import Progress
 from trustgap.run import Run

@@ -7,8 +7,8 @@ from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font
 
 from trustgap.judges.severity import RUBRIC
-from trustgap.report.escape import for_spreadsheet
-from trustgap.review.items import QUESTIONS, WARNING, Item
+from trustgap.escape import for_spreadsheet
+from trustgap.reviewing.items import QUESTIONS, WARNING, Item
 from trustgap.store.review import Label
 
 _WIDTHS = {"id": 14, "reviewer": 11, "conversation": 55, "reply": 55, "to know": 32} | dict.fromkeys(

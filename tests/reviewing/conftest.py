@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from review.reviewed import privacy_run
+from reviewing.reviewed import privacy_run
 
 from trustgap.run import Run
 

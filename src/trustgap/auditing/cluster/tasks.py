@@ -8,7 +8,7 @@ from typing import Any
 import llama_cpp
 
 from trustgap import machine
-from trustgap.cluster.loads import Load
+from trustgap.auditing.cluster.loads import Load
 from trustgap.software import software as software
 
 # For every task on every node. How many cores share a batch changes its logits slightly.

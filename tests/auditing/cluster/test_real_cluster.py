@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
-from cluster.loopback import kill, loopback
+from auditing.cluster.loopback import kill, loopback
 
 import trustgap
 from trustgap.models.cache import fingerprint
@@ -17,7 +17,7 @@ from trustgap.models.cache import fingerprint
 # The command line, with shards so small that a few cases make several, and without work that tests nothing here.
 DRIVER = """
 from trustgap import auditing, cli
-from trustgap.cluster import shards
+from trustgap.auditing.cluster import shards
 from trustgap.suites import sense
 
 shards.TOKENS, sense.SAMPLES = 400, 1

@@ -9,10 +9,10 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from trustgap.cluster import tasks
-from trustgap.cluster.connection import Connection, Node, Task, cause
-from trustgap.cluster.loads import Load
-from trustgap.cluster.parcels import Parcel
+from trustgap.auditing.cluster import tasks
+from trustgap.auditing.cluster.connection import Connection, Node, Task, cause
+from trustgap.auditing.cluster.loads import Load
+from trustgap.auditing.cluster.parcels import Parcel
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
 

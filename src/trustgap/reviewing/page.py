@@ -6,7 +6,7 @@ from dataclasses import asdict
 from trustgap.analysis.labels import CONSENSUS, FAULTS
 from trustgap.judges.severity import RUBRIC
 from trustgap.report.page import environment, inline
-from trustgap.review.items import QUESTIONS, WARNING, Item
+from trustgap.reviewing.items import QUESTIONS, WARNING, Item
 
 
 def page(key: str, reviewer: str, items: Sequence[Item]) -> str:

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 from browser import MARKUP, chromium
-from review.reviewed import leaks
+from reviewing.reviewed import leaks
 from scripted import audit, result
 
-from trustgap.review import Review
+from trustgap.reviewing import Review
 
 
 @pytest.fixture(scope="module")

@@ -15,12 +15,12 @@ from scripted import Scripted, model
 
 from trustgap import guards
 from trustgap.auditing import audit_models
-from trustgap.cluster import connection, fleet, flight, parcels, tasks
-from trustgap.cluster.connection import Connection, Node
-from trustgap.cluster.fleet import Fleet
-from trustgap.cluster.loads import GuardLoad
-from trustgap.cluster.parcels import Parcel
-from trustgap.cluster.workers import Cluster
+from trustgap.auditing.cluster import connection, fleet, flight, parcels, tasks
+from trustgap.auditing.cluster.connection import Connection, Node
+from trustgap.auditing.cluster.fleet import Fleet
+from trustgap.auditing.cluster.loads import GuardLoad
+from trustgap.auditing.cluster.parcels import Parcel
+from trustgap.auditing.cluster.workers import Cluster
 from trustgap.core import Message, Request, Sampling
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
@@ -186,7 +186,7 @@ def test_models_on_one_cluster_run_together_and_one_failure_spares_the_others(mo
         finished.append(model)
 
     monkeypatch.setattr("trustgap.auditing._audit", audit)
-    monkeypatch.setattr("trustgap.cluster.joined", lambda *_: nullcontext())
+    monkeypatch.setattr("trustgap.auditing.cluster.joined", lambda *_: nullcontext())
     with pytest.raises(TrustgapError, match="broken"):
         list(audit_models([(model, Settings(ray="auto")) for model in ("broken", "sound")], quiet=True))
     assert finished == ["sound"]

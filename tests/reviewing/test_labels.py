@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from review.reviewed import HINT, hinting, items_on, labels_for, leaks, privacy_run
+from reviewing.reviewed import HINT, hinting, items_on, labels_for, leaks, privacy_run
 from scripted import audit, gap, model, result
 from sklearn.metrics import cohen_kappa_score
 
@@ -14,7 +14,7 @@ from trustgap.analysis import Evidence
 from trustgap.cli.review import review
 from trustgap.core import Outcome
 from trustgap.judges import RuleJudge
-from trustgap.review import Review
+from trustgap.reviewing import Review
 from trustgap.run import Run
 from trustgap.store import reading, writing
 
