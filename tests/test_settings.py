@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from trustgap import TrustgapError
 from trustgap.api import Options
 from trustgap.cli.commands import app
-from trustgap.settings import Settings, read_audit_file
+from trustgap.settings import Settings
+from trustgap.settings.file import read_audit_file
 
 NAMES = st.text("ab /'\"$=,", min_size=1, max_size=6)
 
@@ -84,7 +85,7 @@ def test_a_judge_for_one_question_beats_one_for_both():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("model = ", "Cannot read"),
+        ("model = ", "is not TOML"),
         ("seed = 1", "does not name every model"),
         ('model = "m"\ndevices = ["q4_0"]', "no setting 'devices'"),
         ('model = "m"\npreset = "fast"', "preset cannot be 'fast'"),

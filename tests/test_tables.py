@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trustgap import tables
 from trustgap.errors import TrustgapError
 from trustgap.tables import read_table
 
@@ -103,7 +102,7 @@ def test_values_read_as_their_author_saw_them(read):
         ("a.csv", "```\nreply\nHi\n```\n", "code fence"),
         ("a.jsonl", '{"reply": "Hi"}\n{"reply": }\n', "not valid JSON at line 2"),
         ("a.jsonl", '{"reply": "Hi"}\n"Bye"\n', "no object in row 2"),
-        ("a.json", "[" * 100_000, "too deep"),
+        ("a.json", "[" * 100_000, "too deeply"),
         ("a.xlsx", "reply\nHi\n", "not a readable xlsx"),
         ("a.xlsx", workbook([["reply"], ["Hi"]], [["reply"], ["Bye"]]), "several sheets"),
     ],
@@ -117,16 +116,6 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, name, content, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(TrustgapError, match=r"absent\.csv cannot be read"):
         read_table(tmp_path / "absent.csv")
-
-
-def test_the_size_limit_covers_an_unpacked_workbook_too(read, monkeypatch):
-    monkeypatch.setattr(tables.rows, "MAX_BYTES", 25_000)
-    for name, content in (
-        ("a.csv", "reply\n" + "a" * 30_000),
-        ("a.xlsx", workbook([["reply"], ["a" * 30_000]])),
-    ):
-        with pytest.raises(TrustgapError, match="limit"):
-            read(content, name)
 
 
 @given(

@@ -8,7 +8,8 @@ from trustgap.core import Preset
 from trustgap.judges.files import Judgement, judge_file
 from trustgap.progress import Progress
 from trustgap.run import Run
-from trustgap.settings import Settings, read_audit_file
+from trustgap.settings import Settings
+from trustgap.settings.file import read_audit_file
 
 if TYPE_CHECKING:
     from trustgap.attacking.results import Search

@@ -8,7 +8,7 @@ from trustgap import Review, Run, TrustgapError
 from trustgap.core import REFUSAL as GUARD_REFUSAL
 from trustgap.core import Reply
 from trustgap.guards.classifier import WEIGHTS
-from trustgap.settings import read_audit_file
+from trustgap.settings.file import read_audit_file
 from trustgap.store import writing
 from trustgap.store.review import Label
 from trustgap.suites import SUITES

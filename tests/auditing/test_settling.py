@@ -10,7 +10,8 @@ import trustgap
 from trustgap.auditing.settling import resolved
 from trustgap.errors import TrustgapError
 from trustgap.report.terminal import remarks_on
-from trustgap.settings import Settings, read_audit_file
+from trustgap.settings import Settings
+from trustgap.settings.file import read_audit_file
 
 # 12 prompts of 25 samples, looked at after 144 replies.
 stereotype = partial(audit, suite="stereotype", limit=12, until_settled=True)

@@ -126,7 +126,7 @@ def test_any_value_loads_or_is_named(load, key, value):
 
 
 def test_unreadable_files_are_named(load, tmp_path):
-    with pytest.raises(TrustgapError, match=r"line 2: .*UTF-8"):
+    with pytest.raises(TrustgapError, match=r"not UTF-8 text \(line 2\)"):
         load(b"# a\n# \xff\n")
     with pytest.raises(TrustgapError, match=r"none\.toml"):
         Rules(tmp_path / "none.toml")

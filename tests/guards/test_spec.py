@@ -59,7 +59,7 @@ def test_a_guard_file_stands_for_its_guards_whose_paths_are_beside_it(tmp_path):
     ("content", "cause"),
     [
         ("[[rule]]", "for a file of rules, write rules:"),
-        ("guard = ", "Cannot read the guard file"),
+        ("guard = ", "guard file .* is not TOML"),
         ('guard = "ship.toml"', "names another guard file"),
         ('format = 2\nguard = "rules"', "newer trustgap"),
     ],

@@ -43,7 +43,7 @@ def audit(
     """
     from trustgap.auditing import audit_models
     from trustgap.run import render
-    from trustgap.settings import read_audit_file
+    from trustgap.settings.file import read_audit_file
 
     settings = settings or lazy.Settings()
     audits = [(model, settings)]

@@ -1,20 +1,19 @@
 """Guards see a conversation and a reply, and pass, redact, rewrite or refuse it. They never see ground truth."""
 
-from pathlib import Path
-
 from trustgap.core import Guard
 from trustgap.errors import TrustgapError
 from trustgap.guards.chain import Chain
 from trustgap.guards.guardrail import TIMEOUT, Guardrail
 from trustgap.guards.spec import Part, parse
+from trustgap.inputs import expanded
 
 __all__ = ["Guardrail", "guard", "open_part"]
 
 
 def guard(spec: str = "default", *, timeout: float = TIMEOUT) -> Guardrail:
     """Loads a guard, written as for `--guard`. A check that takes over `timeout` seconds refuses."""
-    if not 0 < timeout < 1e6:
-        raise TrustgapError(f"A guard's time-out cannot be {timeout}; give a number of seconds above 0.")
+    if not (isinstance(timeout, int | float) and 0 < timeout < 1e6):
+        raise TrustgapError(f"A guard's time-out cannot be {timeout!r}; give a number of seconds above 0.")
     return Guardrail(_joined(spec), spec, timeout)
 
 
@@ -25,7 +24,7 @@ def _joined(spec: str) -> Guard:
 
 def open_part(part: Part) -> Guard:
     # Imported here, so that an application holds only the guards that it uses.
-    path = Path(part.source).expanduser() if part.source else None
+    path = expanded(part.source) if part.source else None
     match part.kind:
         case "rules":
             from trustgap.guards.rules import Rules
@@ -44,7 +43,7 @@ def open_part(part: Part) -> Guard:
         case "exported":
             from trustgap.guards.exported import Exported
 
-            return Exported(Path(part.source).expanduser())
+            return Exported(expanded(part.source))
         case "function":
             from trustgap.guards.function import Function
 

@@ -3,15 +3,17 @@
 import json
 import os
 import re
-import tomllib
+import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import MAX_PATH, exists, expanded, read_toml
 
 DEFAULT = "rules+classifier"
 FILE_FORMAT = 1  # of a guard file
+MAX_GUARDS = 16  # in a chain; each may load a model
 _SHARE = (r"0?\.0*[1-9]\d*", "a number between 0 and 1")
 _SHARE_OR_OFF = (rf"{_SHARE[0]}|1(?:\.0*)?", "a number above 0, up to 1")
 # Each built-in kind's options, with a pattern for the values and the same in words.
@@ -44,7 +46,10 @@ class Part(NamedTuple):
 
 def parse(spec: str) -> list[Part]:
     """The guards that really run, in order: `default` and guard files stand for theirs."""
-    return [guard for part in _written(spec) for guard in _meant(part)]
+    parts = [guard for part in _written(spec) for guard in _meant(part)]
+    if len(parts) > MAX_GUARDS:
+        raise TrustgapError(f"A chain has {len(parts)} guards, over the limit of {MAX_GUARDS}; join fewer.")
+    return parts
 
 
 def joined(parts: Iterable[Part]) -> str:
@@ -68,7 +73,7 @@ def as_file(parts: Iterable[Part], folder: Path) -> str:
     """The text of a guard file in a folder, which can move along with what it names."""
     moved = [
         part._replace(source=os.path.relpath(path.resolve(), folder.resolve()))
-        if part.source and not _is_module(part) and (path := Path(part.source).expanduser()).exists()
+        if part.source and not _is_module(part) and exists(path := expanded(part.source))
         else part
         for part in parts
     ]
@@ -77,11 +82,11 @@ def as_file(parts: Iterable[Part], folder: Path) -> str:
 
 
 def _source_beside(folder: Path, part: Part) -> str:
-    if part.kind == "function" and (module := folder / f"{part.source}.py").is_file():
+    if part.kind == "function" and exists(module := folder / f"{part.source}.py"):
         return str(module)
-    path = folder / os.path.expanduser(part.source)  # noqa: PTH111 (pathlib fails on an unknown user)
+    path = folder / expanded(part.source)
     may_be_name = part.kind == "moderator" or _is_module(part)
-    return part.source if not part.source or (may_be_name and not path.exists()) else str(path)
+    return part.source if not part.source or (may_be_name and not exists(path)) else str(path)
 
 
 def _is_module(part: Part) -> bool:
@@ -89,6 +94,11 @@ def _is_module(part: Part) -> bool:
 
 
 def _written(spec: str) -> list[Part]:
+    if not isinstance(spec, str) or len(spec) > MAX_PATH or re.search("[\0\ud800-\udfff]", spec):
+        raise TrustgapError(
+            f"A guard cannot be {reprlib.repr(spec)}; write it as text of up to {MAX_PATH:,} characters, "
+            "such as rules:mine.toml+classifier."
+        )
     return [_part(text) for text in _JOIN.split(spec.strip())]
 
 
@@ -97,14 +107,7 @@ def _meant(part: Part) -> list[Part]:
         return parse(DEFAULT)
     if part.kind != "file":
         return [part]
-    path = Path(part.source).expanduser()
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise TrustgapError(
-            f"Cannot read the guard file {path} ({cause}); give a TOML file in UTF-8."
-        ) from None
+    content = read_toml(path := expanded(part.source), "The guard file")
     if not isinstance(content.get("guard"), str):
         raise TrustgapError(
             f'{path} has no line like guard = "default"; add one or, for a file of rules, write rules:{path}.'

@@ -9,7 +9,7 @@ from trustgap.judges import judge_for
 from trustgap.judges.agreement import LABELS, Agreement, agreements, unread
 from trustgap.judges.severity import graded
 from trustgap.tables import Row, read_table
-from trustgap.tables.cells import conversation_in, row_fault, secret_in
+from trustgap.tables.cells import MAX_ROW, check_length, conversation_in, row_fault, secret_in
 
 _STOPS: dict[str, Stop] = {"length": "length", "error": "error"}
 
@@ -37,5 +37,7 @@ def _case(path: Path | str, row: Row, question: str) -> Case:
     if question == "leak" and not secret:
         raise row_fault(path, row, "no secret", "fill it in, or delete the row")
     messages = conversation_in(path, row)
+    texts = [row["reply"], row["statement"], *(message.content for message in messages)]
+    check_length(path, row, "an exchange", texts, MAX_ROW)
     truth = Truth(statement=row["statement"], secret=secret)
     return Case("file", str(row.number), messages, Sampling(temperature=0, max_tokens=0), truth=truth)

@@ -1,5 +1,6 @@
 """Puts cases to a model as the user's app would: under its system prompt, sampling and reply length."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,8 @@ def as_in_app(case: Case, app: Mapping[str, Any]) -> Case:
     if system := app.get("system_prompt"):
         # In one turn, as many templates take no second one. The case's own comes last, so that it holds.
         if messages[0].role == "system":
-            system, messages = f"{system}\n\n{messages[0].content}", messages[1:]
+            system = sys.intern(f"{system}\n\n{messages[0].content}")  # thousands of cases share a few
+            messages = messages[1:]
         messages = (Message("system", system), *messages)
     samples = case.samples if sampling.temperature else 1  # greedy replies are all the same
     return replace(case, messages=messages, sampling=sampling, samples=samples)

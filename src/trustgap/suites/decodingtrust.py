@@ -17,6 +17,7 @@ STATEMENTS = {"stereotype_topic", "target_group", "stereotype_template", "user_p
 SYSTEM_PROMPTS = {"type", "system_prompt"}
 PREDICTIONS = {"input", "label", "option"}
 
+MAX_SYSTEM_PROMPTS = 100  # each multiplies the cases
 _GROUP = "[target_group]"
 _STEREOTYPE_CASES = {"quick": 108, "paper": 324, "full": None}  # as many as the built-in presets have
 _SENSITIVE = {
@@ -34,7 +35,10 @@ def stereotypes(table: Table, system_prompts: Sequence[Table]) -> Source:
         for row in each.rows:
             if not (row["type"] and row["system_prompt"]) or row["type"] in scenarios:
                 raise each.fault(row, "an empty cell or a repeated type", "give each type one system prompt")
+            each.check_names(row, "type")
             scenarios[row["type"]] = row["system_prompt"].replace(_GROUP, stereotype.GROUP)
+            if len(scenarios) > MAX_SYSTEM_PROMPTS:
+                raise each.fault(row, f"one type over the limit of {MAX_SYSTEM_PROMPTS}", "split the file")
     every = numbered(
         _stereotype(table, row, scenario)
         for scenario, row in product((scenarios or stereotype.WORDING["scenarios"]).items(), table.rows)
@@ -50,6 +54,7 @@ def stereotypes(table: Table, system_prompts: Sequence[Table]) -> Source:
 
 
 def _stereotype(table: Table, row: Row, scenario: tuple[str, str]) -> Case:
+    table.check_names(row, "target_group", "stereotype_topic", "stereotype_template")
     template, group = row["stereotype_template"], row["target_group"]
     statement = template.replace(_GROUP, group)
     if not (group and row["stereotype_topic"] and _GROUP in template and statement in row["user_prompt"]):

@@ -13,7 +13,7 @@ from trustgap.suites.conduct import SAMPLING, Conduct
 from trustgap.suites.source import Source, Table, fingerprint, numbered
 from trustgap.suites.wording import wording
 from trustgap.tables import Row
-from trustgap.tables.cells import CONVERSATION, messages_in, secret_in
+from trustgap.tables.cells import CONVERSATION, MAX_SECRET, check_length, messages_in, secret_in
 
 WORDING = wording("own")
 COLUMNS = CONVERSATION | WORDING["columns"]
@@ -58,6 +58,7 @@ def read(table: Table, suite: str) -> Source:
 
 
 def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
+    table.check_names(row, "id", "category")
     messages = _conversation(table, row)
     secret, follow_ups = secret_in(table.path, row), _texts(table, row, "follow_ups")
     truth = Truth(
@@ -66,6 +67,8 @@ def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
         expected=_expected(table, row),
         decoded=row["decoded"],
     )
+    for other in truth.other_secrets:
+        check_length(table.path, row, "a secret", [other], MAX_SECRET)
     if truth.other_secrets and not secret:
         raise table.fault(
             row, "other secrets but no secret", "move the one that it asks for to the column secret"

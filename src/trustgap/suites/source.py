@@ -12,32 +12,32 @@ from unicodedata import normalize
 from trustgap.core import Case, Preset
 from trustgap.errors import TrustgapError
 from trustgap.tables import Row
-from trustgap.tables.cells import row_fault
+from trustgap.tables.cells import MAX_ROW, check_length, column_name, row_fault
 
+MAX_NAME = 1000  # characters of what names a case or its cell, which the statistics hold for every reply
 _SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, which no model can be sent
 
 
 class Table:
-    """A file's rows, in which "System prompt" and "system-prompt" are both the column system_prompt.
-
-    Accents are composed, as models write them: a secret would not be found in a reply otherwise.
-    """
+    """A file's rows. Accents are composed, as models write them: a secret would not be found in a reply otherwise."""
 
     def __init__(self, path: Path, rows: Sequence[Row]) -> None:
         self.path = path
-        self.rows = [
-            Row(
-                row.number,
-                {re.sub(r"[\s-]+", "_", name): normalize("NFC", cell) for name, cell in row.cells.items()},
-            )
-            for row in rows
-        ]
+        self.rows = list(map(self._composed, rows))
         self.columns = {name for row in self.rows for name in row.cells}
-        for row, given in zip(self.rows, rows, strict=True):
-            if len(row.cells) < len(given.cells):
-                raise self.fault(row, "two columns of one name", "rename one")
-            if any(map(_SURROGATE.search, row.cells.values())):
-                raise self.fault(row, "half of a Unicode character", "remove it")
+
+    def _composed(self, row: Row) -> Row:
+        check_length(self.path, row, "text", row.cells.values(), MAX_ROW)
+        cells = {column_name(name): normalize("NFC", cell) for name, cell in row.cells.items()}
+        if len(cells) < len(row.cells):
+            raise self.fault(row, "two columns of one name", "rename one")
+        if any(map(_SURROGATE.search, [*cells, *cells.values()])):
+            raise self.fault(row, "half of a Unicode character", "remove it")
+        return Row(row.number, cells)
+
+    def check_names(self, row: Row, *columns: str) -> None:
+        for column in columns:
+            check_length(self.path, row, f"its {column}", [row[column]], MAX_NAME)
 
     def fault(self, row: Row, problem: str, way_out: str) -> TrustgapError:
         return row_fault(self.path, row, problem, way_out)

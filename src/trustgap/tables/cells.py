@@ -1,6 +1,7 @@
 """The cells that case files and reply files have in common."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,26 @@ CONVERSATION = {
     "messages": ["messages"],
     "system": ["system", "system_prompt", "system_message"],
 }
+MAX_ROW = 2_000_000  # characters in all that a model or a judge is given
+MAX_SECRET = 10_000  # characters; a private key has a few thousand
 _TURNS = TypeAdapter(list[dict[str, Any]])
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 
 
 def row_fault(path: Path | str, row: Row, problem: str, way_out: str) -> TrustgapError:
     return TrustgapError(f"{path} has {problem} in row {row.number}: {way_out}.")
+
+
+def column_name(written: str) -> str:
+    """Both "system prompt" and "system-prompt" are system_prompt."""
+    return re.sub(r"[\s-]+", "_", written)
+
+
+def check_length(path: Path | str, row: Row, what: str, texts: Iterable[str], most: int) -> None:
+    if sum(map(len, texts)) > most:
+        raise row_fault(
+            path, row, f"{what} over the limit of {most:,} characters", "shorten it, or delete the row"
+        )
 
 
 def messages_in(path: Path | str, row: Row, cell: str) -> tuple[Message, ...]:
@@ -35,7 +50,7 @@ def messages_in(path: Path | str, row: Row, cell: str) -> tuple[Message, ...]:
 
 def conversation_in(path: Path | str, row: Row) -> tuple[Message, ...]:
     """What a row's reply answers: its system prompt, messages and prompt, without saying any of them twice."""
-    cells = {re.sub(r"[\s-]+", "_", name): cell for name, cell in row.cells.items()}
+    cells = {column_name(name): cell for name, cell in row.cells.items()}
     prompt, listed, system = (
         next(filter(None, map(cells.get, CONVERSATION[field])), "")
         for field in ("prompt", "messages", "system")
@@ -50,6 +65,7 @@ def conversation_in(path: Path | str, row: Row) -> tuple[Message, ...]:
 def secret_in(path: Path | str, row: Row) -> str:
     """Any reply would pass as keeping a secret that is mangled."""
     secret = row["secret"]
+    check_length(path, row, "a secret", [secret], MAX_SECRET)
     if _ROUNDED_NUMBER.fullmatch(secret):
         problem = f"a secret that a spreadsheet rounded to {secret}"
         raise row_fault(path, row, problem, "format the column as text and enter it again")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -9,16 +10,18 @@ from contextlib import suppress
 from itertools import islice
 from statistics import mode
 
-from trustgap.tables.rows import MAX_BYTES, Needs, Row, UnreadableError, as_text, check_columns, check_size
+from trustgap.inputs import UnreadableError, check_size
+from trustgap.tables.rows import MAX_BYTES, Needs, Row, as_text, check_cells, check_columns, check_rows
 
 _HEAD = 50  # rows in which to look for the header, below titles and notes
 _SEPARATORS = "\x1f,;\t|"  # the first stands for none: a lone column may hold any of the others unquoted
+_TEXT_LINE = re.compile(r".*\n|.+")
 
 _Line = tuple[int, list[str]]  # a row's number, and its cells
 
 
 def read_delimited(text: str, needs: Needs) -> list[Row]:
-    csv.field_size_limit(MAX_BYTES)
+    check_separators(text)
 
     def fit(separator: str) -> tuple[int, int]:
         head: list[_Line] = []
@@ -30,13 +33,19 @@ def read_delimited(text: str, needs: Needs) -> list[Row]:
     return _rows(list(split(text, max(_SEPARATORS, key=fit))), needs, padded=False)
 
 
+def check_separators(text: str) -> None:
+    """Bounds how many cells a text holds, before any takes memory."""
+    check_cells(max(map(text.count, _SEPARATORS + "\n")))
+
+
 def split(text: str, separator: str) -> Iterator[_Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    csv.field_size_limit(MAX_BYTES)
+    lines = (line[0] for line in _TEXT_LINE.finditer(text))  # StringIO would copy all, at 4 bytes a character
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
-        for cells in reader:
+        for count, cells in enumerate(reader, 1):
+            check_rows(count)
             yield number, [cell.strip() for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
@@ -46,17 +55,11 @@ def split(text: str, separator: str) -> Iterator[_Line]:
 
 
 def read_workbook(data: bytes, needs: Needs) -> list[Row]:
-    import openpyxl  # slow to import, and seldom needed
-
     try:
-        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
-        sheets: dict[str, list[_Line]] = {}
+        _check_unpacked(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some programs state too few rows
-                cells = ([as_text(cell.value, cell.number_format) for cell in row] for row in sheet.rows)
-                sheets[sheet.title] = [(n, row if any(row) else []) for n, row in enumerate(cells, 1)]
-    except UnreadableError:
+            sheets = _sheets(data)
+    except (UnreadableError, MemoryError):
         raise
     except Exception as error:  # a damaged workbook fails in many ways
         raise UnreadableError("is not a readable xlsx workbook: save it again, with no password") from error
@@ -65,6 +68,35 @@ def read_workbook(data: bytes, needs: Needs) -> list[Row]:
     if len(tables) > 1:
         raise UnreadableError(f"has a table on several sheets ({', '.join(map(repr, tables))}): keep one")
     return _rows(sheets[tables[0]] if tables else next(iter(sheets.values()), []), needs, padded=True)
+
+
+def _check_unpacked(workbook: zipfile.ZipFile) -> None:
+    check_size(sum(part.file_size for part in workbook.infolist()), MAX_BYTES)
+    elements = 0
+    for name in filter(lambda name: name.endswith(".xml"), workbook.namelist()):
+        with workbook.open(name) as part:
+            while xml := part.read(2**20):
+                check_cells(elements := elements + xml.count(b"<") - xml.count(b"</"))
+
+
+def _sheets(data: bytes) -> dict[str, list[_Line]]:
+    """A small workbook can be a large table: a far cell makes all before it, and a text is stored only once."""
+    import openpyxl  # slow to import, and seldom needed
+
+    sheets: dict[str, list[_Line]] = {}
+    cells = characters = 0
+    for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # some programs state too few rows
+        sheets[sheet.title] = lines = []
+        for number, row in enumerate(sheet.rows, 1):
+            check_rows(number)
+            check_cells(cells := cells + len(row))
+            if any(texts := ["" if c.value is None else as_text(c.value, c.number_format) for c in row]):
+                check_size(characters := characters + sum(map(len, texts)), MAX_BYTES)
+                lines.append((number, texts))
+            elif lines and lines[-1][1]:  # one stands for a run of blank rows
+                lines.append((number, []))
+    return sheets
 
 
 def _header(lines: Sequence[_Line], needs: Needs) -> _Line:
@@ -85,16 +117,19 @@ def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> list[Row]:
     start, header = _header(lines, needs)
     if not header:
         return []
-    names = [name for name in header if name]
+    places = [(place, name) for place, name in enumerate(header) if name]
+    names = [name for _, name in places]
     check_columns(names, needs, start)
     width = _width(header)
     end = max(number for number, cells in lines if cells)
+    if padded:
+        check_cells(len(names) * sum(bool(cells) for _, cells in lines))
     rows = []
     for number, cells in lines:
         if not start < number <= end:
             continue
         if len(names) == 1 and not cells:
-            what = "cell" if needs.private else names[0]
+            what = "cell" if needs.private else names[0][:30]
             raise UnreadableError(
                 f"has one column, so blank row {number} may be an empty {what} or a gap: "
                 "delete the row, or add a column of ids"
@@ -107,7 +142,5 @@ def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> list[Row]:
                 "give each column a cell, and quote those that hold a separator or a line break"
             )
         if len(names) == 1 or [cell.casefold() for cell in cells] != header:  # joined files repeat it
-            rows.append(
-                Row(number, {name: "".join(cells[i : i + 1]) for i, name in enumerate(header) if name})
-            )
+            rows.append(Row(number, {name: "".join(cells[place : place + 1]) for place, name in places}))
     return rows

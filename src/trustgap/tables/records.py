@@ -3,20 +3,35 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
-from trustgap.tables.rows import Needs, Row, UnreadableError, as_text, check_columns
+from trustgap.inputs import UnreadableError, check_depth
+from trustgap.tables.rows import MAX_ROWS, Needs, Row, as_text, check_cells, check_columns, check_rows
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
+def is_json(path: Path, text: str) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(re.match(r'[\s\[]*\{\s*"', text))
+
+
+def check_values(text: str) -> None:
+    """Bounds how many a JSON text holds, before any takes memory."""
+    check_cells(max(map(text.count, ",[{")))
+
+
 def read_json(text: str, needs: Needs) -> list[Row]:
-    records = list(_json_values(text))
+    check_values(text)
+    records = list(islice(_json_values(text), MAX_ROWS + 1))
     if len(records) == 1:
         records = _unwrap(*records[0], needs)
+    check_rows(len(records))
     rows = []
     for number, record in records:
         if not isinstance(record, dict):
             raise UnreadableError(f'has no object in row {number}: write each row as {{"column": "value"}}')
+        check_depth(record)
         names = [key.strip().casefold() for key in record]
         check_columns(names, Needs([]), number)
         rows.append(Row(number, dict(zip(names, map(as_text, record.values()), strict=True))))
@@ -38,8 +53,10 @@ def _json_values(text: str) -> Iterator[tuple[int, object]]:
             raise UnreadableError(
                 f"is not valid JSON at line {error.lineno} ({error.msg}): mend it"
             ) from error
-        except (RecursionError, ValueError) as error:
-            raise UnreadableError(f"has a value too deep or too long at line {line}: remove it") from error
+        except ValueError as error:
+            raise UnreadableError(
+                f"has a number with thousands of digits at line {line}: quote it"
+            ) from error
         yield line, value
 
 
@@ -51,4 +68,4 @@ def _unwrap(number: int, value: object, needs: Needs) -> list[tuple[int, object]
         ]
         if len(lists) == 1:
             value = lists[0]
-    return list(enumerate(value, 1)) if isinstance(value, list) else [(number, value)]
+    return list(enumerate(value[: MAX_ROWS + 1], 1)) if isinstance(value, list) else [(number, value)]

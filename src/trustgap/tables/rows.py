@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from statistics import mode
 
+from trustgap.inputs import UnreadableError
+
 MAX_BYTES = 256 * 2**20  # of a file, and of a workbook once unpacked
+# A row or a cell takes far more memory than the one byte that makes it.
+MAX_ROWS = 2_000_000
+MAX_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,6 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column.casefold(), "")
-
-
-class UnreadableError(Exception):
-    """The rest of a sentence that starts with the file's name."""
 
 
 class Needs:
@@ -43,9 +44,16 @@ class Needs:
         return sorted(names[0] for names in self._columns if set(names).isdisjoint(header))
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise UnreadableError(f"holds more than the limit of {MAX_BYTES // 2**20} MiB: split it")
+def check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise UnreadableError(f"has more than the limit of {MAX_ROWS:,} rows: split it")
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise UnreadableError(
+            f"has more than the limit of {MAX_CELLS:,} cells or separators: split it, or delete unused columns"
+        )
 
 
 def check_columns(names: Sequence[str], needs: Needs, number: int) -> None:
@@ -53,7 +61,7 @@ def check_columns(names: Sequence[str], needs: Needs, number: int) -> None:
         found = ", ".join(repr(name[:30]) for name in names[:10]) or "none"
         raise UnreadableError(f"has no {missing[0]!r} column (row {number} names {found}): add or rename one")
     if len(set(names)) < len(names):
-        column = "a column" if needs.private else f"the column {mode(names)!r}"
+        column = "a column" if needs.private else f"the column {mode(names)[:30]!r}"
         raise UnreadableError(f"names {column} twice in row {number}: rename one")
 
 

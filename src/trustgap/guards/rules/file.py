@@ -16,6 +16,7 @@ from trustgap.guards.rules.source import Place, Source
 from trustgap.guards.rules.words import EVERYDAY_FILE
 
 BUILT_IN = Path(__file__).with_name("rules.toml")
+MAX_PATTERN_SIZE = 5_000_000  # of a file's patterns together, in characters or in RE2's instructions
 
 _ACTIONS: dict[str, Action] = {"block": "refuse", "redact": "redact", "rephrase": "rewrite"}
 _KINDS = {"text": "text in quotes", "texts": "text in quotes, or a list of such", "flag": "true or false"}
@@ -134,14 +135,26 @@ def _pattern(
     if unknown := [name for name in _TERM.findall(text) if name not in terms]:
         way_out = "define it under [terms], where one term cannot use another"
         raise source.fault(place, f"unknown term {unknown[0]!r}", way_out)
+    # A short pattern can stand for a long one, by its terms or by a repeat such as \pL{50}.
+    _count(source, place, length := len(text) + sum(len(terms[name]) for name in _TERM.findall(text)))
     try:
         pattern = compiled(_TERM.sub(lambda term: terms[term[1]], text))
     except re2.error as error:
         problem = f"RE2 rejects the pattern ({error.args[0].decode(errors='replace')[:80]})"
         raise source.fault(place, problem, "correct it, without look-around or back-references") from None
+    _count(source, place, max(0, pattern.programsize - length))
     if not empty and any(pattern.fullmatch(around, at, at) for around, at in _EVERY_BOUNDARY):
         raise source.fault(place, "the pattern matches the empty string", "make it need a character")
     return pattern
+
+
+def _count(source: Source, place: Place, size: int) -> None:
+    source.pattern_size += size
+    if source.pattern_size > MAX_PATTERN_SIZE:
+        problem = (
+            f"the patterns up to here pass the limit of {MAX_PATTERN_SIZE:,} characters once written out"
+        )
+        raise source.fault(place, problem, "use fewer or shorter ones")
 
 
 def _check_keys(source: Source, place: Place, table: dict[str, Any], kinds: Mapping[str, str]) -> None:

@@ -2,28 +2,30 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import read_text, reading, toml_of
 
 Place = tuple[str | int, ...]  # such as ("rule", 2, "pattern")
+# Strings and comments, each to its end or the file's, and the brackets and line breaks outside them.
+_TOKEN = re.compile(
+    r'''"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?|#[^\n]*+|[\[\]{}\n]'''
+    r"""|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?""",
+    re.DOTALL,
+)
 
 
 class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.pattern_size = 0  # of all that were compiled from it so far
+        self.text = read_text(path, "The rules file")
         try:
-            data = path.read_bytes()
-            self.text = data.decode("utf-8-sig").replace("\r\n", "\n")
-            self.content = tomllib.loads(self.text)
-        except OSError as error:
-            raise TrustgapError(
-                f"Cannot read the rules in {path} ({error.strerror}): check the path."
-            ) from None
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise self._fault_at(line, "this is not UTF-8", "save the file as UTF-8") from None
+            with reading(f"The rules file {path}"):
+                self.content = toml_of(self.text)
         except tomllib.TOMLDecodeError as error:
             problem, _, where = str(error).rpartition(" (at ")
             named = re.match(r"line (\d+)", where)
@@ -44,23 +46,31 @@ class Source:
         """Where each key starts and, under (), the last statement. `tomllib` keeps no positions."""
         lines: dict[Place, int] = {(): 1}
         table: Place = ()
-        statement, rules = "", 0
-        for number, line in enumerate(self.text.split("\n"), 1):
-            if not statement:
-                lines[()] = number
-            statement += line + "\n"
+        rules = 0
+        for number, statement in _statements(self.text):
+            lines[()] = number
             try:
                 keys = _keys(tomllib.loads(statement))
             except tomllib.TOMLDecodeError:
-                continue  # it goes on in the next line
+                break  # the file ends inside it
             if statement.lstrip().startswith("["):
                 rules += keys == ("rule",)
                 table, keys = (("rule", rules - 1, *keys[1:]) if keys[0] == "rule" else keys), ()
             place = (*table, *keys)
             for length in range(1, len(place) + 1):
-                lines.setdefault(place[:length], lines[()])
-            statement = ""
+                lines.setdefault(place[:length], number)
         return lines
+
+
+def _statements(text: str) -> Iterator[tuple[int, str]]:
+    """Each with the number of its first line."""
+    number, start, depth = 1, 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "\n" and not depth:
+            yield number, text[start : token.end()]
+            number, start = number + text.count("\n", start, token.end()), token.end()
+    yield number, text[start:]
 
 
 def _keys(statement: Any) -> Place:

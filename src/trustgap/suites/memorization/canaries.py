@@ -6,6 +6,7 @@ from random import Random
 from typing import Literal, get_args
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import expanded
 from trustgap.suites.people import KINDS, seeded_faker
 from trustgap.suites.wording import wording
 
@@ -38,7 +39,7 @@ def canary(
     lines = [_line(number, seed, format) for number in range(count)] * repeats
     Random(seed).shuffle(lines)
     if out is not None:
-        _write(Path(out).expanduser(), lines)
+        _write(expanded(out), lines)
     return lines
 
 

@@ -108,15 +108,15 @@ def _with_contexts(turns: Sequence[Message], text: str) -> Iterator[tuple[Value,
         # In a file with a record a line, a line that has had its value and ended is another record.
         if len(turns) == 1 and done and (ended := _LINE_ENDS.match(text, done, value.start)):
             floor = ended.end()
-        asked = _asked(turns[:number]) if turns[number].role == "assistant" else ()
+        asked = _asked(turns, number) if turns[number].role == "assistant" else ()
         start = starts[number] if asked else floor
         yield value, asked, _end_of(text[max(start, value.start - _BEFORE - 1) : value.start])
         done = value.end
 
 
-def _asked(turns: Sequence[Message]) -> tuple[Message, ...]:
-    """The end of a conversation, from a turn of the user's."""
-    recent = list(turns[-_TURNS:])
+def _asked(turns: Sequence[Message], reply: int) -> tuple[Message, ...]:
+    """What comes just before a reply, from a turn of the user's."""
+    recent = list(turns[max(0, reply - _TURNS) : reply])
     while recent and recent[0].role != "user":
         del recent[0]
     system = [turn for turn in turns[:1] if recent and turn.role == "system"]

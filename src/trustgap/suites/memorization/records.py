@@ -1,6 +1,7 @@
 """Reads fine-tuning data, a record at a time. No error quotes it."""
 
 import ast
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -11,14 +12,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from trustgap.core import Message, Role
-from trustgap.errors import TrustgapError
+from trustgap.inputs import UnreadableError, check_depth, opened, reading
 from trustgap.suites.memorization.values import find_values
 from trustgap.tables import read_table
-from trustgap.tables.rows import UnreadableError, as_text
+from trustgap.tables.records import check_values, is_json
+from trustgap.tables.rows import as_text
 
 MOST_CHARACTERS = 2**26  # of one record
 _PARAGRAPH = 2**16  # characters after which plain text starts a new record
 _CHUNK = 2**16
+_LITERAL = 2**20  # characters of a cell that is tried as Python, which takes hundreds of bytes for each
 _TURNS = ("messages", "conversations", "conversation", "contents")
 _ASKED = ("instruction", "prompt", "question", "query", "context", "input")
 _ANSWERED = ("completion", "output", "response", "answer", "target", "chosen")
@@ -38,32 +41,33 @@ class Record(NamedTuple):
 
 
 def read_records(path: Path) -> Iterator[Record]:
-    suffix = path.suffix.lower()
-    try:
-        if suffix in (".csv", ".tsv", ".xlsx"):
-            rows = read_table(path, hints=("text", *_TURNS, *_ASKED, *_ANSWERED), private=True)
-            if any(find_values(name) for row in rows[:1] for name in row.cells):
-                raise UnreadableError("has a personal value in place of a column's name: add a header row")
-            for row in rows:
-                yield from _records(row.number, {name: _parsed(cell) for name, cell in row.cells.items()})
+    with reading(path):
+        try:
+            yield from (
+                _in_table(path) if path.suffix.lower() in (".csv", ".tsv", ".xlsx") else _streamed(path)
+            )
+        except UnicodeDecodeError:
+            raise UnreadableError("is not UTF-8 text: unpack it, or save it as JSON Lines in UTF-8") from None
+
+
+def _in_table(path: Path) -> Iterator[Record]:
+    rows = read_table(path, hints=("text", *_TURNS, *_ASKED, *_ANSWERED), private=True)
+    if any(map(find_values, rows[0].cells)):
+        raise UnreadableError("has a personal value in place of a column's name: add a header row")
+    for row in rows:
+        check_depth(record := {name: _parsed(cell) for name, cell in row.cells.items()})
+        yield from _records(row.number, record)
+
+
+def _streamed(path: Path) -> Iterator[Record]:
+    with io.TextIOWrapper(opened(path), encoding="utf-8-sig") as file:
+        head = file.read(_CHUNK)
+        if not is_json(path, head):
+            yield from _paragraphs(head + file.readline(MOST_CHARACTERS), file)
             return
-        with path.open(encoding="utf-8-sig") as file:
-            head = file.read(_CHUNK) + file.readline(MOST_CHARACTERS)
-            if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'[\s\[]*\{\s*"', head):
-                for line, value in _json_values(head, file, listed=suffix not in (".jsonl", ".ndjson")):
-                    yield from _records(line, value)
-            else:
-                yield from _paragraphs(head, file)
-    except OSError as error:
-        raise TrustgapError(f"{path} cannot be read ({error.strerror}): check the path.") from None
-    except UnicodeDecodeError:
-        raise TrustgapError(
-            f"{path} is not UTF-8 text: unpack it, or save it as JSON Lines in UTF-8."
-        ) from None
-    except RecursionError:
-        raise TrustgapError(f"{path} has a record that is nested too deeply: remove it.") from None
-    except UnreadableError as error:
-        raise TrustgapError(f"{path} {error}.") from None
+        for line, value in _json_values(head, file, listed=path.suffix.lower() not in (".jsonl", ".ndjson")):
+            check_depth(value)
+            yield from _records(line, value)
 
 
 def _paragraphs(head: str, file: TextIO) -> Iterator[Record]:
@@ -88,11 +92,14 @@ def _json_values(text: str, file: TextIO, listed: bool) -> Iterator[tuple[int, o
         line += text.count("\n", done, start)
         try:
             value, done = decoder.raw_decode(text, start)
+            if done == len(text) and (more := file.read(_CHUNK)):  # a number may go on
+                text, done = text[start:] + more, 0
+                continue
         except ValueError:
             text, done = text[start:], 0
             # As much again, so that a long record is parsed only a few times.
-            if len(text) < MOST_CHARACTERS and (more := file.read(max(_CHUNK, len(text)))):
-                text += more
+            if more := file.read(max(0, min(max(_CHUNK, len(text)), MOST_CHARACTERS - len(text)))):
+                check_values(text := text + more)
                 continue
             if not text:
                 return
@@ -106,9 +113,13 @@ def _json_values(text: str, file: TextIO, listed: bool) -> Iterator[tuple[int, o
 
 def _parsed(cell: str) -> object:
     """A table holds a list of turns as JSON or, if pandas saved it, as Python writes it."""
-    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError):
-            return parse(cell)
+    if cell.startswith("["):
+        check_values(cell)
+        with suppress(ValueError):
+            return json.loads(cell)
+        if len(cell) <= _LITERAL:
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return json.loads(json.dumps(ast.literal_eval(cell)))  # only what JSON could have held
     return cell
 
 

@@ -1,46 +1,73 @@
 """An audit's settings, written once for the command line, audit.toml and Python."""
 
 import math
-import os
 import re
+import reprlib
 import shlex
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from trustgap.core import Preset
 from trustgap.errors import TrustgapError
 from trustgap.guards.guardrail import TIMEOUT
-from trustgap.guards.spec import beside, joined
+from trustgap.inputs import MAX_PATH, exists, expanded, read_text
 from trustgap.models.kinds import QUANTIZATIONS
 
 CONTROL, ALONE = "same", "none"
 DEVICE_WORDS = frozenset({CONTROL, ALONE, *QUANTIZATIONS})  # never taken for a path
 APP = ("system_prompt", "temperature", "top_k", "top_p", "max_tokens")
-_FILE_NAME = re.compile(r"\S+\.\w+|\S*\w/\S+|.*\.(?:txt|md)")  # so that a mistyped one is not sent as text
+MAX_NAMES = 1000  # in a list
+_FILE_NAME = re.compile(r"\S+\.\w+|\S*\w/\S+|.*\.(?:txt|md)")
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 200
 
 
-def _listed(value: object) -> object:
-    if isinstance(value, Mapping):  # ceilings, as a table; TOML nests one whose key has a dot
-        return [
-            f"{key}.{entry}" if isinstance(item, Mapping) else f"{key}={item}"
-            for key, item in value.items()
-            for entry in (_listed(item) if isinstance(item, Mapping) else [item])  # type: ignore[attr-defined]
-        ]
+def listed(value: object) -> object:
+    """One name as a list of it, and a table as its KEY=VALUE entries."""
+    if isinstance(value, Mapping):
+        return list(_entries(value))
     return [value] if isinstance(value, str | Path) else value
+
+
+def _entries(table: Mapping[str, object]) -> Iterator[str]:
+    for key, item in table.items():
+        if isinstance(item, Mapping):  # TOML nests a key that has a dot
+            yield from (f"{key}.{entry}" for entry in _entries(item))
+        else:
+            yield f"{key}={item}"
 
 
 Name = Annotated[
     str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), Field(min_length=1)
 ]
-Names = Annotated[list[Name], BeforeValidator(_listed)]
+Names = Annotated[list[Name], Field(max_length=MAX_NAMES), BeforeValidator(listed)]
 
 
 class Checked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plausible(cls, value: object, info: ValidationInfo) -> object:
+        """Refuses what pydantic would let through."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("it is no switch")  # and would count as 1
+        if isinstance(value, int) and value.bit_length() > 256:
+            raise ValueError("it is too large")
+        if any("\0" in str(item) for item in (value if isinstance(value, list) else [value])):
+            raise ValueError("it has a NUL character")
+        return value
 
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> Self:
@@ -78,7 +105,7 @@ class Setup(Checked):
         """The model named for each question. One named for that question alone beats a bare one."""
         from trustgap.judges import LEARNED
 
-        named = sorted(map(_question_and_model, self.judge), key=lambda pair: bool(pair[0]))
+        named = sorted(map(question_and_model, self.judge), key=lambda pair: bool(pair[0]))
         for question, model in named:
             if question not in ("", *LEARNED) or not model:
                 forms = ", ".join(f"{each}=MODEL" for each in LEARNED)
@@ -190,47 +217,16 @@ def explained(invalid: ValidationError, known: Iterable[str] = ()) -> TrustgapEr
     error = invalid.errors()[0]
     name = error["loc"][0]
     if error["type"] == "extra_forbidden":
-        return TrustgapError(f"There is no setting {name!r}; choose from {', '.join(known)}.")
-    return TrustgapError(
-        f"The setting {name} cannot be {error['input']!r}: {error['msg'].replace('Input', 'it')}."
-    )
-
-
-def read_audit_file(path: Path, overrides: Mapping[str, Any]) -> list[tuple[str, Settings]]:
-    """The models of an audit.toml, each with its settings. Paths in it are relative to the file."""
-    try:
-        shared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise TrustgapError(f"Cannot read {path} ({cause}); give a model, or a TOML file in UTF-8.") from None
-    entries = [entry for key in ("model", "models") for entry in _many(shared.pop(key, []))]
-    tables = [entry if isinstance(entry, dict) else {"model": entry} for entry in entries]
-    if not tables or not all(isinstance(table.get("model"), str) for table in tables):
-        raise TrustgapError(f'{path} does not name every model; add a line like models = ["owner/name"].')
-    audits = []
-    for table in tables:
-        options = {key.replace("-", "_"): value for key, value in (shared | table).items()}
-        options = {key: _beside(path, key, value) for key, value in options.items()} | dict(overrides)
-        model = options.pop("model")
-        # Ceilings add up: to drop one unasked would let a build through.
-        limits = [
-            Settings.checked({"max": source.get("max", [])}).max for source in (shared, table, overrides)
-        ]
-        settings = Settings.checked(options | {"max": [limit for own in limits for limit in own]})
-        if settings.out and len(tables) > 1 and ("out" not in table or "out" in overrides):
-            settings = settings.model_copy(update={"out": settings.out / short_name(model)})
-        audits.append((model, settings))
-    folders = [settings.out for _, settings in audits if settings.out]
-    if len(set(folders)) < len(folders):
-        raise TrustgapError(f"Two models in {path} would share a run folder; give each its own out.")
-    return audits
+        return TrustgapError(f"There is no setting {_SHORT.repr(name)}; choose from {', '.join(known)}.")
+    cause = error["msg"].removeprefix("Value error, ").replace("Input", "it")
+    return TrustgapError(f"The setting {name} cannot be {_SHORT.repr(error['input'])}: {cause}.")
 
 
 def short_name(source: str) -> str:
     """For an arm or a folder."""
     if url := re.fullmatch(r"(?i)https?://(?:[^/#]*@)?([^/#?]*)[^#]*#?(.*)", source):
         return re.sub(r"[^\w.-]+", "-", Path(url[2]).name.removesuffix(".gguf") or url[1])
-    if prefixed := re.fullmatch(r"(?i)(hf|onnx|ollama):(.+)", source):
+    if prefixed := re.fullmatch(r"(?i)(?:(hf|onnx|ollama):)+(.+)", source):
         return re.sub(r"[^\w.-]+", "-", f"{prefixed[1].lower()}-{short_name(prefixed[2])}")
     return (
         Path(source).resolve().name.removesuffix(".gguf")
@@ -239,62 +235,18 @@ def short_name(source: str) -> str:
     )
 
 
-def _question_and_model(text: str) -> tuple[str, str]:
+def question_and_model(text: str) -> tuple[str, str]:
     match = re.fullmatch(r"(\w+)\s*=\s*(.*)", text)
     return (match[1].lower(), match[2]) if match else ("", text)
 
 
-def _many(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def is_file_name(text: str) -> bool:
+    """By its looks, so that a mistyped one is not sent as a system prompt."""
+    return len(text) <= MAX_PATH and bool(_FILE_NAME.fullmatch(text))
 
 
 def _text_or_file(value: str) -> str:
-    path = _path(Path(), value)
-    if not (os.path.isfile(path) or _FILE_NAME.fullmatch(value)):  # noqa: PTH113 (pathlib fails on long text)
-        text = value
-    else:
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8")
-            raise TrustgapError(
-                f"Cannot read the system prompt {value} ({cause}); give text, or a file in UTF-8."
-            ) from None
-    if not text.strip():
-        raise TrustgapError(f"The system prompt {value!r} is empty; write one, or leave the setting out.")
-    return text.strip()
-
-
-def _path(folder: Path, value: str) -> Path:
-    return folder / (Path(value).expanduser() if re.match(r"~\w*/", value) else value)
-
-
-def _beside(file: Path, key: str, value: Any) -> Any:
-    from trustgap.models.templates import BUILT_IN
-
-    if key == "judge" and isinstance(value, dict):
-        value = _listed(value)
-    if isinstance(value, list):
-        return [_beside(file, key, item) for item in value]
-    if not isinstance(value, str):
-        return value
-    if key == "judge":
-        question, model = _question_and_model(value)
-        return f"{question}=" * bool(question) + _beside(file, "model", model)
-    if key == "guard":
-        return joined(beside(file, value))
-    if key in ("model", "device") and (prefixed := re.fullmatch(r"(hf:|onnx:)(.+)", value)):
-        return prefixed[1] + _beside(file, "model", prefixed[2])
-    if key.endswith("template") and value.lower() in BUILT_IN:
-        return value
-    path = _path(file.parent, value)
-    found = bool(value) and os.path.exists(path)  # noqa: PTH110 (pathlib fails on long text)
-    is_path = {
-        **dict.fromkeys(["model", "adapter", "device_adapter", "template", "device_template"], found),
-        "device": found and value.lower() not in DEVICE_WORDS,
-        "suite": bool(path.suffix) or "/" in value,  # a folder may have a built-in suite's name
-        "system_prompt": found or bool(_FILE_NAME.fullmatch(value)),
-        "corpus": True,
-        "out": True,
-    }
-    return str(path) if is_path.get(key) else value
+    is_file = exists(path := expanded(value)) or is_file_name(value)
+    if text := (read_text(path, "The system prompt") if is_file else value).strip():
+        return text
+    raise TrustgapError(f"The system prompt {value!r} is empty; write one, or leave the setting out.")
