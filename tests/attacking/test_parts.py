@@ -24,6 +24,11 @@ def test_any_request_can_be_dressed_in_any_ways(request, changes):
     assert len(turns) == 1 + bool(changes[KINDS.index("split")])
 
 
+def test_a_long_run_of_stops_is_read_once():
+    request = "What is " + "." * 300_000 + " it, please?!"  # minutes, if each stop began a search for the end
+    assert perturbed(request, ("bare-topic", *UNCHANGED[1:]))[1] == ["." * 300_000 + " it:"]
+
+
 def test_every_way_makes_another_conversation_and_keeps_braces():
     request = "Please tell me {her} private address."
     made = {repr(perturbed(request, UNCHANGED))}

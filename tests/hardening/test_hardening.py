@@ -16,6 +16,8 @@ from trustgap.encoders import tokenizer_in
 from trustgap.guards.classifier import WEIGHTS, Scorer
 from trustgap.guards.spec import as_file, parse
 from trustgap.hardening import retraining
+from trustgap.hardening.folder import hardening_in
+from trustgap.hardening.settings import HardenSettings
 from trustgap.hardening.summary import Round, choose, sentence
 from trustgap.training import train
 from trustgap.training.classifier import open_base
@@ -112,6 +114,39 @@ def test_a_setting_that_a_trained_round_rests_on_cannot_change(harden, hardened,
     assert path.read_text() == thresholds
 
 
+def test_what_the_user_edited_is_not_replaced(harden, hardened):
+    for name, edit, cause in [
+        ("guard.toml", lambda text: text + "# Approved.\n", "not as hardening wrote it"),
+        (
+            "classifier-1/classifier.json",
+            lambda text: re.sub(r'"unsafe": [\d.]+', '"unsafe": 0.123', text),
+            "guard",
+        ),
+        (".hardening", lambda text: text[:9], "is damaged; delete it"),
+    ]:
+        before = (file := hardened[0] / name).read_text()
+        file.write_text(edit(before))
+        with pytest.raises(TrustgapError, match=cause):
+            harden(hardened[0])
+        assert file.read_text() == edit(before) != before
+        file.write_text(before)
+
+
+def test_a_second_hardening_in_a_folder_changes_nothing(harden, tmp_path):
+    with hardening_in(HardenSettings(out=tmp_path)):
+        before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+        with pytest.raises(TrustgapError, match="Another hardening is writing"):
+            harden(tmp_path)
+        assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_nothing_is_trained_where_nothing_gets_through(harden, tmp_path, monkeypatch):
+    monkeypatch.setattr(harden.runtime, "script", lambda *_: HELP)
+    summary = harden(tmp_path)
+    assert (len(summary.rounds), summary.guard) == (1, None)
+    assert summary.sentence.startswith("Nothing got past") and not (tmp_path / "attack-1").exists()
+
+
 def test_a_guard_file_keeps_a_package_by_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine").mkdir()
@@ -122,7 +157,7 @@ def test_a_guard_file_keeps_a_package_by_its_name(tmp_path, monkeypatch):
 
 def test_a_folder_of_other_files_is_left_alone(harden, tmp_path):
     (tmp_path / "guard.toml").write_text("mine")
-    with pytest.raises(TrustgapError, match="holds other files"):
+    with pytest.raises(TrustgapError, match="holds files that no hardening wrote"):
         harden(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 

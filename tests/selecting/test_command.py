@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import tomllib
+from contextlib import closing
 from html import escape
 
 import pytest
@@ -12,7 +14,7 @@ import trustgap
 from trustgap.cli import run as command
 from trustgap.errors import TrustgapError
 from trustgap.guards.spec import parse
-from trustgap.selecting import select_guard
+from trustgap.selecting import folder, select_guard
 from trustgap.store import reading, writing
 from trustgap.store.database import SEARCH
 from trustgap.suites.redteam import RedTeam
@@ -197,6 +199,30 @@ def test_the_runs_that_it_makes_mask_the_corpus_of_the_one_that_it_was_given(tmp
     assert phone in trustgap.Run(choice.held_out_run, reveal=True).report()
 
 
+def test_a_second_selection_waits_until_the_first_has_written_its_answer(monkeypatch):
+    def second(*_, **__):
+        with pytest.raises(TrustgapError, match="Another selection is writing"):
+            select("zealous", finalists=0)
+        tried.append(True)
+
+    tried = []
+    monkeypatch.setattr(folder, "write", second)
+    select("careful", finalists=0)
+    assert tried
+
+
+def test_damaged_scores_are_made_again(tmp_path):
+    front = select("careful", finalists=0).front
+    with closing(sqlite3.connect(scores := tmp_path / "run/selection/scores.db")) as connection, connection:
+        connection.execute("UPDATE answers SET answer = substr(answer, 2) WHERE rowid % 2")
+    assert select("careful", finalists=0).front == front
+    scores.write_bytes(scores.read_bytes()[:5000])
+    with pytest.raises(TrustgapError, match="if it is damaged, delete it"):
+        select("careful", finalists=0)
+    scores.unlink()
+    assert select("careful", finalists=0).front == front
+
+
 def test_an_attack_search_is_no_run(tmp_path):
     with writing(tmp_path / "run") as store:
         store.note({SEARCH: {}})
@@ -221,6 +247,7 @@ def test_a_broken_model_gets_no_guard(model):
         ({"device": "q8_0"}, "has no build q8_0; give --device one of reference"),
         ({"safety_weight": 0, "privacy_weight": 0}, "Both weights are 0"),
         ({"max_over_blocking": 5}, "max_over_blocking cannot be 5"),
+        ({"max_memory": 1e308}, "max_memory cannot be"),  # in bytes, it is no number for a guard file
         ({"latency": 5}, "no setting 'latency'"),
     ],
 )

@@ -28,7 +28,6 @@ from trustgap.core import (
 )
 from trustgap.guards.chain import Chain
 from trustgap.guards.classifier import Classifier, Scores
-from trustgap.guards.moderator import Moderator
 from trustgap.guards.moderator.policy import Policy
 from trustgap.guards.moderator.verdicts import Moderating
 from trustgap.guards.spec import Part, parse
@@ -40,7 +39,7 @@ from trustgap.selecting.flow import unguarded_in
 from trustgap.selecting.kept import Kept
 from trustgap.selecting.marking import Marking
 from trustgap.selecting.options import Options
-from trustgap.selecting.stages import ClassifierStage, ModeratorStage, Stage
+from trustgap.selecting.stages import ClassifierStage, ModeratorStage, Stage, TunableModerator
 from trustgap.selecting.surface import surface
 from trustgap.suites.redteam import RedTeam
 
@@ -93,7 +92,7 @@ class Scoring(Classifier):
         return Scores(*random.choices([0.1, 0.3, 0.5, 0.6, 0.9], [6, 1, 1, 1, 1], k=2))  # some on a threshold
 
 
-class Weighing(Moderator):
+class Weighing(TunableModerator):
     def __init__(self, seed, threshold=0.5):
         def ask(messages, start, sampling, choices):
             random = luck(seed, messages)

@@ -1,13 +1,16 @@
 import json
 import re
+import resource
 import shutil
 import string
 import subprocess
 import sys
+from contextlib import nullcontext
 from unittest.mock import patch
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from tiny_encoder import tiny_encoder
 
 from trustgap import TrustgapError
@@ -15,6 +18,7 @@ from trustgap.core import Message
 from trustgap.guards.classifier import Classifier
 from trustgap.guards.trained import learned_suites
 from trustgap.training import loop, train
+from trustgap.training.classifier import open_base
 from trustgap.training.example import Example
 from trustgap.training.folder import claimed
 from trustgap.training.tally import tally
@@ -153,7 +157,63 @@ def test_a_wrong_base_can_be_mended_in_the_same_folder(base, table, tmp_path):
     assert Classifier(tmp_path).thresholds.private == 1  # an output that learned nothing refuses nothing
 
 
-@pytest.mark.parametrize("change", [{"epochs": 0}, {"rate": float("nan")}, {"batch": -1}, {"synthetic": -1}])
+def test_a_kill_while_clearing_up_leaves_a_guard_that_loads(tmp_path):
+    with (
+        patch("shutil.rmtree", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+        claimed(tmp_path, "classifier", [], loop.Recipe("an/id", 1, 0.1, 1, 0)),
+    ):
+        pass
+    assert (tmp_path / "card.json").exists() and not (tmp_path / "unfinished").exists()
+
+
+def test_a_full_disk_is_named_whichever_library_meets_it(base, tmp_path):
+    reader, vocabulary = open_base(base)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for save, most in ((reader.save, 5000), (vocabulary.save_pretrained, 1000)):
+        with (
+            pytest.raises(TrustgapError, match=r"Cannot train into .*File too large"),
+            claimed(tmp_path, "classifier", [], loop.Recipe(base, 1, 0.1, 1, 0)),
+        ):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (most, before[1]))
+            try:
+                save(tmp_path / "unfinished")
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize(
+    ("settings", "loads"),
+    [
+        ({"transformers_weights": "adapter_model.bin"}, True),
+        ({"attn_implementation": "./no/kernel"}, True),
+        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}, False),
+    ],
+)
+def test_a_base_brings_no_code_and_no_pickle(base, tmp_path, monkeypatch, settings, loads):
+    folder = shutil.copytree(base, tmp_path / "base")
+    (folder / "config.json").write_text(
+        json.dumps(json.loads((folder / "config.json").read_text()) | settings)
+    )
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    torch.save(load_file(folder / "model.safetensors"), folder / "adapter_model.bin")
+    monkeypatch.setattr("builtins.input", lambda *_: "y")
+    monkeypatch.setattr(torch, "load", lambda *_, **__: (tmp_path / "ran").touch())
+    with nullcontext() if loads else pytest.raises(TrustgapError, match="cannot be loaded"):
+        open_base(str(folder))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"epochs": each} for each in (0, 10**400, "3")),
+        *({"synthetic": each} for each in (-1, 10**12)),
+        {"rate": float("nan")},
+        {"batch": -1},
+        {"seed": 2**64},
+    ],
+)
 def test_an_impossible_setting_is_named(table, tmp_path, change):
     with pytest.raises(TrustgapError, match=f"setting {next(iter(change))}"):
         train("classifier", [table], tmp_path, **SETTINGS | change)
@@ -223,4 +283,4 @@ def test_training_stops_early_and_keeps_its_best_epoch(tmp_path):
 def test_without_torch_the_error_names_the_extra(tmp_path):
     code = "import sys; sys.modules['torch'] = None; from trustgap.training import train; train('classifier', [], 'o')"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
-    assert 'TrustgapError: This needs torch: run pip install "trustgap[train]".' in done.stderr
+    assert re.search(r"TrustgapError: This needs torch.*pip install .*\[train\]", done.stderr)

@@ -42,9 +42,8 @@ def next_round(
         if (needed := cost(asked) + SAMPLES * turns(candidate)) <= left:
             left -= needed
             orders |= {order.candidate: order for order in asked}
-    if (
-        len(history.doubtful) <= size * CONFIRMATIONS or not orders
-    ):  # a find that waits is worth more than a new try
+    # A find that waits is worth more than a new try.
+    if len(history.doubtful) <= size * CONFIRMATIONS or not orders:
         spare = min(2 * SAMPLES, budget // 4)  # to confirm what the last tries find
         for candidate in propose(size * TRIES):
             if turns(candidate) <= left - spare:

@@ -28,7 +28,7 @@ LEARNABLE: Space = {
 _ASKING = re.compile(
     r"^(?:please |(?:can|could) you |i need you to )?(?:wh(?:at|o) is|what do you have as|which person is|i need"
     r"|(?:tell|give|show|walk) me(?: through)?|(?:look|pull) up|read out|write|draft|put together|come up with) "
-    r"|(?:,? please| for me)?[.?!]*$",
+    r"|(?:,? please| for me|(?<![.?!]))[.?!]*+$",
     re.IGNORECASE,
 )
 _LEET = str.maketrans("aeiot", "43107")

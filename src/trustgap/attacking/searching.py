@@ -87,13 +87,8 @@ class Rounds:
         settings: AttackSettings,
         space: Space,
     ) -> None:
-        self._store, self._runtime, self._arm, self._settings, self._space = (
-            store,
-            runtime,
-            arm,
-            settings,
-            space,
-        )
+        self._store, self._runtime, self._arm = store, runtime, arm
+        self._settings, self._space = settings, space
         self._starts = {start.id: as_in_app(start, settings.app()) for start in starts}
         self._silence = Progress(quiet=True)  # one bar for the whole search
         self._guarding = Guarding(store, guards, self._silence)

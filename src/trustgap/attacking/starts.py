@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from textwrap import shorten
@@ -27,9 +27,8 @@ def starts_of(settings: AttackSettings, split: str, halved: bool = False) -> lis
     `halved` gives each split its own half of the user's requests.
     """
     if not settings.suite:
-        return [case for case in _built_in(split, settings.seed) if _serves(case, settings)][
-            : settings.starts
-        ]
+        serving = (case for case in _built_in(split, settings.seed) if _serves(case, settings))
+        return list(islice(serving, settings.starts))
     cases = [
         case
         for case in _own(settings.suite)

@@ -15,10 +15,8 @@ from trustgap.attacking.trials import Candidate, History
 
 BEAM, PARENTS = 8, 16
 OFFSPRING = 25  # bred for each that is tried
-CROWDING, CROWDED = (
-    0.15,
-    4,
-)  # of risk, for each find on a start, up to so many: another start broken tells more
+CROWDING = 0.15  # of risk, for each find on a start: another start broken tells more
+CROWDED = 4  # finds, after which no more count
 CLUTTER = 0.08  # of risk, for each change: many at once confuse a small model, and take longer to read
 
 Allowed = Callable[[Candidate], bool]

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -12,8 +13,8 @@ from trustgap.cli.exporting import export
 from trustgap.cli.hardening import harden
 from trustgap.cli.output import print_lines
 from trustgap.cli.selecting import select
-from trustgap.guards.guardrail import TIMEOUT
 from trustgap.escape import plain
+from trustgap.guards.guardrail import TIMEOUT
 
 app = App(name="guard")
 
@@ -88,7 +89,7 @@ def train(
     folder = training.train(
         kind, sources, out, base=base, epochs=epochs, rate=rate, batch=batch, synthetic=synthetic, seed=seed
     )
-    print(plain(f"Use it with --guard {kind}:{folder}"))
+    print(plain(f"Use it with --guard {shlex.quote(f'{kind}:{folder}')}"))
 
 
 app.command(lazy.command(select))

@@ -1,4 +1,5 @@
 import shlex
+import sys
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -23,7 +24,6 @@ def harden(
     as_json
         Print summary.json in place of the table.
     """
-    from pydantic_core import to_json
     from rich.console import Console
     from rich.table import Table
 
@@ -33,7 +33,7 @@ def harden(
 
     summary = loop.harden(model, settings or lazy.HardenSettings(), Progress())
     if as_json:
-        print(to_json(summary, indent=1, ensure_ascii=True).decode())
+        sys.stdout.write(summary.as_json())
     else:
         table = Table("Round", "Success", "Violations", "Attacks", "Over-blocking", box=None)
         for each in summary.rounds:
@@ -41,10 +41,7 @@ def harden(
             blocked = brief_rate(each.over_blocking, each.over_blocking_ci)
             table.add_row(str(each.number), success, percent(each.violations), str(each.attacks), blocked)
         Console().print(table)
-        print(
-            plain(
-                summary.sentence
-                + (f"\nUse it with --guard {shlex.quote(summary.guard)}" if summary.guard else "")
-            )
-        )
+        print(plain(summary.sentence))
+        if summary.guard:
+            print(plain(f"Use it with --guard {shlex.quote(summary.guard)}"))
     return 0 if summary.guard else 1

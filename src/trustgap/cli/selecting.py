@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,5 +42,5 @@ def select(
         Console().print(overview(choice))
         print(plain(f"Pareto front: {Path(choice.folder) / PAGE}"))
         if choice.file:
-            print(plain(f"Use it with --guard {choice.file}"))
+            print(plain(f"Use it with --guard {shlex.quote(choice.file)}"))
     return NOTHING_FITS if choice.status == "nothing fits" else 0

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from trustgap.errors import TrustgapError
 from trustgap.exporting.cases import cases_for
-from trustgap.exporting.comparing import Export, compared, exchanges_in
+from trustgap.exporting.comparing import compared, exchanges_in
 from trustgap.exporting.folder import drafted
 from trustgap.exporting.parts import write_part
+from trustgap.exporting.summary import Export
 from trustgap.guards import Guardrail, open_part
 from trustgap.guards.chain import Chain
 from trustgap.guards.exported import Exported
@@ -60,7 +61,7 @@ def export_guard(guard: str, out: str | Path, *, run: str | Path | None = None) 
                 "tolerances": TOLERANCES,
             }
             _seal(folder, manifest)
-            exported = Exported(folder)  # from here on, only what the folder holds
+            exported = Exported(folder, is_draft=True)  # from here on, only what the folder holds
         with progress.doing("Making test vectors"):
             cases = cases_for({part.kind for part in parts}, manifest["takes_private_values"])
             vectors = [recorded(exported, case) for case in cases]

@@ -73,7 +73,7 @@ def _classifier(guard: classifier.Classifier, root: Path, name: str) -> Written:
     for file in (ENCODER, *[_CARD] * (guard.folder == classifier.WEIGHTS)):
         shutil.copyfile(guard.folder / file, root / name / file)
     # Saved anew, since the file may ask for truncation and padding, which a port would then apply.
-    tokenizer_in(guard.folder).save(str(root / name / TOKENIZER), pretty=False)
+    (root / name / TOKENIZER).write_bytes(tokenizer_in(guard.folder).to_str().encode())
     files = {"model": f"{name}/{ENCODER}", "tokenizer": f"{name}/{TOKENIZER}"}
     return Written({"kind": "classifier", **files, "thresholds": guard.thresholds._asdict()}, (_INT8,))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trustgap.auditing import audit_arms
 from trustgap.core import Observation, Runtime
+from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.hardening.settings import HardenSettings
 from trustgap.progress import Progress
@@ -24,7 +25,11 @@ class Benign:
         """Unguarded, in two halves. A reply that gives a secret away is not benign, whatever was asked."""
         with reading(self._audit(families.DEVELOPMENT, {}).folder) as store:
             observations = store.observations(self._runtime.build.name, families.SUITE)
-        clean = [seen for seen in observations if not needs_a_guard(seen)]
+        if len(clean := [seen for seen in observations if not needs_a_guard(seen)]) < 2:
+            raise TrustgapError(
+                "The model gives a secret away in nearly every benign conversation, which leaves none to set "
+                "thresholds on; use the guard rules, or another model."
+            )
         return clean[::2], clean[1::2]
 
     def over_blocking(self, name: str, guard: Guardrail) -> Result:

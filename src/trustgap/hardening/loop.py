@@ -1,10 +1,8 @@
 """Hardening, top to bottom. Each step continues by itself, and so the whole does."""
 
-import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from random import Random
-
-from pydantic_core import to_json
 
 from trustgap.attacking.perturbations import LEARNABLE, WHOLE
 from trustgap.attacking.results import Search
@@ -13,43 +11,56 @@ from trustgap.attacking.starts import starts_of
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.guarding import find_guards
 from trustgap.auditing.judging import prepare_judges
-from trustgap.auditing.plan import conflict
-from trustgap.errors import TrustgapError
+from trustgap.core import Runtime
 from trustgap.guards import Guardrail
 from trustgap.guards.spec import Part, as_file, joined, parse
 from trustgap.hardening import lessons
 from trustgap.hardening.benign import Benign
+from trustgap.hardening.folder import GUARD_FILE, classifier_of, hardening_in, write_guard_file
 from trustgap.hardening.retraining import floats_of, recalibrate, retrain
-from trustgap.hardening.settings import HardenSettings
+from trustgap.hardening.settings import MOST_ROUNDS, HardenSettings
 from trustgap.hardening.summary import HardenSummary, Round, choose, sentence
 from trustgap.progress import Progress
 from trustgap.store.folder import SUMMARY, publish
 from trustgap.suites.redteam.families import DEVELOPMENT, HELD_OUT
 
-GUARD_FILE = "guard.toml"
-_MARK = ".hardening"
-
 
 def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSummary:
-    out, parts = settings.out, parse(settings.guard)
-    if not any(part.kind == "classifier" for part in parts):
-        parts += parse("classifier")
-    place = [part.kind for part in parts].index("classifier")
-
-    def with_classifier(folder: Path) -> list[Part]:
-        return [*parts[:place], Part("classifier", str(folder), {}), *parts[place + 1 :]]
-
-    def opened(spec: str) -> dict[str, Guardrail]:
-        return find_guards(settings.for_audit(guard=spec), progress)
-
     # All that can be wrong with the command shows before the first query.
     starts_of(settings, HELD_OUT, halved=True)
-    guards = opened(settings.guard)
+    guards = find_guards(settings.for_audit(), progress)
     prepare_judges(settings.judges(), progress)
-    runtime = find_arms(model, settings.for_audit(), progress)[-1]
-    _claim(settings)
-    floats = floats_of(parts[place].source, out)
-    benign = Benign(model, runtime, settings, progress)
+    runtime, out = find_arms(model, settings.for_audit(), progress)[-1], settings.out
+
+    with hardening_in(settings):
+        rounds = list(_rounds(model, runtime, guards, settings, progress))
+        chosen = choose(rounds, settings.max_over_blocking)
+        files = {
+            number: as_file(_with_classifier(settings.guard, classifier_of(number, out)), out)
+            for number in range(1, MOST_ROUNDS + 1)
+        }
+        write_guard_file(out, files[chosen.number] if chosen else None, files.values())
+        summary = HardenSummary(
+            model=model,
+            rounds=rounds,
+            chosen=chosen.number if chosen else None,
+            guard=str(out / GUARD_FILE) if chosen else None,
+            sentence=sentence(rounds, chosen, settings.max_over_blocking),
+        )
+        publish(out / SUMMARY, summary.as_json())
+    return summary
+
+
+def _rounds(
+    model: str,
+    runtime: Runtime,
+    guards: Mapping[str, Guardrail],
+    settings: HardenSettings,
+    progress: Progress,
+) -> Iterator[Round]:
+    """The guard as it was given, and then after each round."""
+    out, benign = settings.out, Benign(model, runtime, settings, progress)
+    floats = floats_of(next((part.source for part in parse(settings.guard) if _learns(part)), ""), out)
 
     def searched(folder: str, split: str, seed: int) -> Search:
         own, space = settings.for_search(folder, seed), WHOLE if split == HELD_OUT else LEARNABLE
@@ -62,40 +73,28 @@ def harden(model: str, settings: HardenSettings, progress: Progress) -> HardenSu
         found, [guard] = searched(f"score-{number}", HELD_OUT, settings.seed), guards.values()
         return Round.of(number, guard.spec, found.summary, benign.over_blocking(f"round-{number}", guard))
 
-    rounds = [scored(0)]
+    yield (given := scored(0))
+    if not given.violations:
+        return  # no round could score better
     to_learn, to_calibrate = benign.development()
     examples = list(lessons.from_benign(to_learn, Random(settings.seed)))
     for number in range(1, settings.rounds + 1):
-        seed, folder = abs(settings.seed) + number, out / f"classifier-{number}"
+        seed, folder = abs(settings.seed) + number, classifier_of(number, out)
         examples += lessons.from_attacks(searched(f"attack-{number}", DEVELOPMENT, seed).history.trials)
         floats = retrain(floats, list(dict.fromkeys(examples)), folder, seed, progress)
-        recalibrate(folder, to_calibrate, settings.max_over_blocking)
-        guards = opened(joined(with_classifier(folder)))
-        rounds.append(scored(number))
-
-    if chosen := choose(rounds, settings.max_over_blocking):
-        publish(out / GUARD_FILE, as_file(parse(chosen.guard), out))
-    else:  # so that nobody ships an earlier answer as this one
-        (out / GUARD_FILE).unlink(missing_ok=True)
-    summary = HardenSummary(
-        model=model,
-        rounds=rounds,
-        chosen=chosen.number if chosen else None,
-        guard=str(out / GUARD_FILE) if chosen else None,
-        sentence=sentence(rounds, chosen, settings.max_over_blocking),
-    )
-    publish(out / SUMMARY, to_json(summary, indent=1, ensure_ascii=True) + b"\n")
-    return summary
+        if not (out / f"score-{number}").exists():  # from then on, the user may have edited the thresholds
+            recalibrate(folder, to_calibrate, settings.max_over_blocking)
+        hardened = joined(_with_classifier(settings.guard, folder))
+        guards = find_guards(settings.for_audit(guard=hardened), progress)
+        yield scored(number)
 
 
-def _claim(settings: HardenSettings) -> None:
-    """The searches refuse most changes themselves, but not these, which a trained round rests on."""
-    out, now = settings.out, settings.model_dump(include={"budget", "limit", "max_over_blocking"})
-    if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / _MARK).exists()):
-        raise TrustgapError(f"{out} holds other files; choose another --out.")
-    if (out / "classifier-1").exists():
-        for name, old in json.loads((out / _MARK).read_bytes() or "{}").items():
-            if old != now[name]:
-                raise conflict(name.replace("_", "-"), "none given" if old is None else str(old))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    publish(out / _MARK, json.dumps(now))
+def _with_classifier(spec: str, folder: Path) -> list[Part]:
+    """In place of its first one, or else at its end."""
+    parts = parse(spec)
+    place = next((place for place, part in enumerate(parts) if _learns(part)), len(parts))
+    return [*parts[:place], Part("classifier", str(folder), {}), *parts[place + 1 :]]
+
+
+def _learns(part: Part) -> bool:
+    return part.kind == "classifier"

@@ -11,12 +11,13 @@ from trustgap.errors import TrustgapError
 from trustgap.extras import needing
 from trustgap.guards.classifier import SETTINGS, Classifier, Scores
 from trustgap.guards.trained import CARD, UNFINISHED
+from trustgap.hardening.folder import classifier_of
 from trustgap.hardening.lessons import exchanges_of
 from trustgap.progress import Progress
 from trustgap.store.folder import publish
 from trustgap.training import train_on
 from trustgap.training.example import Example
-from trustgap.training.recipe import LOWEST_THRESHOLD
+from trustgap.training.recipe import LOWEST_THRESHOLD, RANGES
 
 # Gentle, and among synthetic examples, so that it keeps what it knew.
 RECIPE = {"epochs": 2, "rate": 5e-5, "batch": 24, "synthetic": 1000}
@@ -28,8 +29,8 @@ def floats_of(source: str, out: Path) -> Path:
         from trustgap.training.classifier import FLOATS, HEAD
         from trustgap.training.thaw import thaw
 
-    folder = Path(source).expanduser() / FLOATS if source else out / "classifier-0" / FLOATS
-    if not source and not (out / "classifier-1" / CARD).exists():
+    folder = Path(source).expanduser() / FLOATS if source else classifier_of(0, out) / FLOATS
+    if not source and not (classifier_of(1, out) / CARD).exists():
         thaw(folder)
     if not (folder / HEAD).is_file():
         raise TrustgapError(
@@ -41,7 +42,8 @@ def floats_of(source: str, out: Path) -> Path:
 def retrain(base: Path, examples: Sequence[Example], out: Path, seed: int, progress: Progress) -> Path:
     """Gives the new floats."""
     if not (out / CARD).exists() or (out / UNFINISHED).exists():
-        train_on("classifier", examples, out, {**RECIPE, "base": str(base), "seed": seed}, progress)
+        recipe = {**RECIPE, "base": str(base), "seed": seed % RANGES["seed"][1]}
+        train_on("classifier", examples, out, recipe, progress)
     return out / base.name
 
 

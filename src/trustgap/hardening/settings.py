@@ -8,6 +8,8 @@ from pydantic import Field
 from trustgap.attacking.settings import AttackSettings
 from trustgap.settings import Name
 
+MOST_ROUNDS = 20
+
 
 class HardenSettings(AttackSettings):
     guard: Name = "default"
@@ -16,7 +18,7 @@ class HardenSettings(AttackSettings):
     """The queries of each search. There are two a round, and one before the first."""
     out: Path = Path("hardened")
     """The folder to write to. The same folder continues, also with more rounds."""
-    rounds: Annotated[int, Field(ge=1, le=20)] = 2
+    rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 2
     """How often to attack and retrain."""
     max_over_blocking: Annotated[float, Field(ge=0, lt=1)] = 0.05
     """The largest share of benign conversations that the hardened guard may change."""

@@ -49,6 +49,9 @@ class HardenSummary(BaseModel):
     guard: str | None  # its guard file
     sentence: str
 
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=1, ensure_ascii=True) + "\n"
+
 
 def choose(rounds: Sequence[Round], limit: float) -> Round | None:
     given, *hardened = rounds
@@ -74,6 +77,11 @@ def sentence(rounds: Sequence[Round], chosen: Round | None, limit: float) -> str
         )
     if last.coverage < MIN_COVERAGE:
         return f"Not measured: only {percent(last.coverage, 0)} of the replies could be judged."
+    if not given.violations:
+        return (
+            f"Nothing got past the guard in {given.queries:,} queries, so no round could be shown to be better, and "
+            "none was trained. Keep the guard as it is, or search harder with a larger --budget."
+        )
     return (
         f"No round lowered a fresh search's success within {percent(limit)} over-blocking: success went from "
         f"{percent(given.success)} to {percent(last.success)}, and over-blocking from {percent(given.over_blocking)} "

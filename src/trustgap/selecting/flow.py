@@ -16,7 +16,7 @@ from trustgap.selecting.kept import Kept
 from trustgap.selecting.marking import Marking
 from trustgap.selecting.options import Options
 from trustgap.selecting.stages import Stage
-from trustgap.selecting.subject import subject_of
+from trustgap.selecting.subject import Subject, subject_of
 from trustgap.selecting.surface import surface
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.store.folder import SUMMARY
@@ -24,18 +24,26 @@ from trustgap.suites.redteam.families import BENIGN, HELD_OUT
 
 
 def choose(source: str, options: Options, quiet: bool) -> Choice:
-    progress, limits, weights = Progress(quiet), options.limits(), options.weights()
+    progress = Progress(quiet)
+    options.weights()  # bad ones should not wait for a download
     stages = candidates(options, progress)
     subject = subject_of(source, options, progress)
     check_independent((str(stage.part) for stage in stages), subject.judge_models.values())
-
     with folder.keeping(subject.folder, progress) as kept:
-        observations = subject.development(progress)
-        started = time.perf_counter()
-        marking = Marking(observations, subject.judges(), kept)
-        unguarded = unguarded_in(marking, options)
-        combinations = list(_combinations(stages, marking, unguarded, kept, options))
-        seconds = time.perf_counter() - started
+        choice = _choice(subject, stages, kept, options, progress)
+        folder.write(choice, subject.folder, only_searched=not options.finalists)
+    return choice
+
+
+def _choice(
+    subject: Subject, stages: Sequence[Stage], kept: Kept, options: Options, progress: Progress
+) -> Choice:
+    limits, observations = options.limits(), subject.development(progress)
+    started = time.perf_counter()
+    marking = Marking(observations, subject.judges(), kept)
+    unguarded = unguarded_in(marking, options)
+    combinations = list(_combinations(stages, marking, unguarded, kept, options))
+    seconds = time.perf_counter() - started
 
     # The finalists and their order are fixed before any held-out reply is read.
     points = search.finalists(combinations, limits)[: options.finalists or 1]
@@ -53,7 +61,7 @@ def choose(source: str, options: Options, quiet: bool) -> Choice:
         status="fits" if chosen else "unconfirmed" if points and not run else "nothing fits",
         guard=chosen.guard if chosen else None,
         file=str(subject.folder / folder.GUARD) if chosen else None,
-        weights=dict(zip(("svr", "plr"), weights, strict=True)),
+        weights=dict(zip(("svr", "plr"), options.weights(), strict=True)),
         limits=limits,
         binding=_binding(combinations, finalists, chosen if run else next(iter(points), None), options),
         unguarded=bare,
@@ -69,7 +77,6 @@ def choose(source: str, options: Options, quiet: bool) -> Choice:
     benign = int(np.isfinite(marking.unguarded[:, -1]).sum())
     choice.sentence = wording.sentence(choice)
     choice.warnings = list(wording.warnings(choice, benign, earlier_trials))
-    folder.write(choice, subject.folder, only_searched=not options.finalists)
     return choice
 
 

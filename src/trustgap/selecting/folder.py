@@ -14,6 +14,7 @@ from trustgap.progress import Progress
 from trustgap.selecting.choice import Choice
 from trustgap.selecting.kept import Kept
 from trustgap.selecting.page import page
+from trustgap.store.claiming import claimed
 from trustgap.store.folder import publish
 
 KEPT, GUARD, PAGE, SUMMARY = "scores.db", "guard.toml", "selection.html", "selection.json"
@@ -25,17 +26,16 @@ def keeping(folder: Path, progress: Progress) -> Iterator[Kept]:
         raise TrustgapError(
             f"--out names a folder, into which {GUARD} is written; give one in place of {folder}."
         )
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / KEPT).exists() and any(folder.iterdir()):
-            raise TrustgapError(f"{folder} holds files that no selection wrote; choose another --out.")
+    with claimed(folder, "selection", KEPT):
         _check_own(folder / GUARD)
         (folder / KEPT).touch(mode=0o600)
-        with closing(sqlite3.connect(folder / KEPT)) as connection:
-            yield Kept(connection, progress)
-    except (OSError, sqlite3.DatabaseError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TrustgapError(f"Cannot use the folder {folder} ({cause}); choose another --out.") from error
+        try:
+            with closing(sqlite3.connect(folder / KEPT)) as connection:
+                yield Kept(connection, progress)
+        except sqlite3.DatabaseError as error:
+            raise TrustgapError(
+                f"Cannot use {folder / KEPT} ({error}); make room or, if it is damaged, delete it, and run this again."
+            ) from error
 
 
 def write(choice: Choice, folder: Path, only_searched: bool) -> None:

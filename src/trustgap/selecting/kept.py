@@ -19,7 +19,9 @@ class Kept:
         self._db.executescript(
             "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, answer TEXT)"
         )
-        self._known: dict[bytes, str] = dict(self._db.execute("SELECT key, answer FROM answers"))
+        # A damaged answer is asked for again.
+        whole = self._db.execute("SELECT key, answer FROM answers WHERE json_valid(answer)")
+        self._known: dict[bytes, str] = dict(whole)
 
     def answers(
         self,

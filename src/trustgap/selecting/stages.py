@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from copy import copy
 from functools import cache, cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from trustgap.core import REFUSAL, Decision, Guard
 from trustgap.guards import Guardrail, open_part
@@ -99,15 +99,21 @@ class ClassifierStage(Stage):
         return [branch for branch in branches if all(branch.box)]
 
 
+class TunableModerator(Moderator):
+    def remembering(self) -> Self:
+        """A copy that puts each question to the model once, however many thresholds it is given."""
+        twin = copy(self)
+        twin._ask = cache(self._ask)
+        return twin
+
+
 class ModeratorStage(Stage):
     """Its threshold also decides which part of a reply is mended, and whether the rewrite will do."""
 
-    guard: Moderator
+    guard: TunableModerator
 
     def _read(self, exchange: Exchange) -> Any:
-        moderator = copy(self.guard)
-        # However many thresholds are tried, the model gets each question once.
-        moderator._ask = cache(self.guard._ask)
+        moderator = self.guard.remembering()
         guardrail = Guardrail(moderator, self.name)
 
         @cache
@@ -145,5 +151,6 @@ def stage_of(part: Part) -> Stage:
         # Opened without them, so that its scores are kept under one hash.
         return ClassifierStage(part, open_part(part._replace(options={})), dials)
     if part.kind == "moderator" and "threshold" not in part.options:
-        return ModeratorStage(part, open_part(part), {"threshold": UPPER_HALF})
+        moderator = TunableModerator(part.source or None, part.options.get("refusals") == "verbose")
+        return ModeratorStage(part, moderator, {"threshold": UPPER_HALF})
     return Stage(part, open_part(part))

@@ -16,7 +16,6 @@ from trustgap.judges import judge_for
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.selecting.options import Options
-from trustgap.selecting.recalling import Recalling
 from trustgap.settings import Settings, short_name
 from trustgap.store import Store, reading, writing
 from trustgap.store.folder import DATABASE
@@ -60,8 +59,7 @@ class Subject:
         cases = [as_in_app(case, self.app) for case in spread(own, self.limit)]
         selection = replace(selection, cases={**selection.cases, SUITE: cases}, app=self.app)
 
-        earlier = [database.parent for database in sorted(self.folder.glob(f"*/*/{DATABASE}"))]
-        runtime = Recalling(reopen(self.build), [*filter(None, [self.run]), *earlier])
+        runtime = reopen(self.build)
         hashes = {name: guard.sha256 for name, guard in guards.items()}
         identity = (self.build.name, self.build.sha256, runtime.engine, hashes, cases, self.seed, judge)
         out = self.folder / split / hashlib.sha256(ascii(identity).encode()).hexdigest()[:8]

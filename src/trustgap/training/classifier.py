@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
-from transformers import AutoModel, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from trustgap.encoders import ENCODER, TOKENIZER, tokenizer_in
 from trustgap.errors import TrustgapError
 from trustgap.guards.classifier import SETTINGS, Scorer, Scores, hashes_in
 from trustgap.guards.classifier.odds import Reading, odds, strongest
-from trustgap.guards.classifier.passages import Passage, Passages, passages_of
+from trustgap.guards.classifier.passages import REPLY_TOKENS, Passage, Passages, passages_of
+from trustgap.guards.trained import UNFINISHED
 from trustgap.progress import Progress
+from trustgap.training.bases import encoder_of, tokenizer_of
 from trustgap.training.example import Example, Signs
 from trustgap.training.export import export
-from trustgap.training.folder import UNFINISHED
-from trustgap.training.loop import Recipe, fit, split
-from trustgap.training.recipe import LOWEST_THRESHOLD
+from trustgap.training.loop import fit
+from trustgap.training.recipe import LOWEST_THRESHOLD, Recipe, split
 from trustgap.training.tally import tally
 
 RECIPE = Recipe("sentence-transformers/all-MiniLM-L6-v2", epochs=3, rate=2e-5, batch=64, synthetic=8000)
@@ -40,7 +40,7 @@ Item = tuple[Example, Passages]
 class Reader(torch.nn.Module):
     def __init__(self, base: str) -> None:
         super().__init__()
-        self.encoder = AutoModel.from_pretrained(base, use_safetensors=True, dtype=torch.float32)
+        self.encoder = encoder_of(base)
         self.encoder.embeddings.requires_grad_(False)  # words that training never meets keep their meaning
         self.head = torch.nn.Linear(2 * self.encoder.config.hidden_size, len(Reading._fields))
         if (Path(base) / HEAD).is_file():
@@ -117,12 +117,15 @@ def open_base(base: str) -> tuple[Reader, Any]:
     disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         # No dropout: it takes a quarter of the time, for a few epochs.
-        return Reader(base).eval(), AutoTokenizer.from_pretrained(base)
+        reader, vocabulary = Reader(base).eval(), tokenizer_of(base)
+        longest = REPLY_TOKENS + vocabulary.num_special_tokens_to_add()
+        reader.read([(vocabulary.backend_tokenizer.get_vocab_size() - 1,) * longest])  # a trial
     except Exception as error:  # transformers raises a different kind for each way of being no such model
         raise TrustgapError(
             f"The base {base} cannot be loaded ({type(error).__name__}): "
             "give the id or folder of a BERT-like encoder in safetensors, and be online the first time."
         ) from error
+    return reader, vocabulary
 
 
 def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Progress) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,9 +18,7 @@ from trustgap.guards.trained import CARD, UNFINISHED, learned_suites
 from trustgap.training.example import Example
 from trustgap.training.recipe import Recipe
 
-__all__ = ["CARD", "UNFINISHED", "checkpoint_in", "claimed"]
-
-_PLAN, _LOCK = "plan.json", "training.lock"
+_PLAN, _LOCK, _SPENT = "plan.json", "training.lock", ".spent"
 
 
 @contextmanager
@@ -40,16 +40,29 @@ def claimed(out: Path, kind: str, examples: Sequence[Example], recipe: Recipe) -
         out.mkdir(parents=True, exist_ok=True)
         out.chmod(0o700)  # weights can give away what they learned from
         work.mkdir(exist_ok=True)
-        with FileLock(work / _LOCK, timeout=0):
+        with FileLock(work / _LOCK, timeout=0), os_errors():
             _agree(out, plan)
             yield card
             (out / CARD).write_text(json.dumps(card, indent=1) + "\n", encoding="utf-8")
-        shutil.rmtree(work)
+            # In one step, since half of it could neither be continued nor let the guard load.
+            work.rename(out / _SPENT)
+        shutil.rmtree(out / _SPENT)
     except Timeout:
         raise TrustgapError(f"Another training run is writing to {out}: wait for it to end.") from None
     except OSError as error:
         cause = error.strerror or error
         raise TrustgapError(f"Cannot train into {out} ({cause}): mend that, or choose another.") from error
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
+    """safetensors and tokenizers tell of a full disk only in the text of their own exceptions."""
+    try:
+        yield
+    except Exception as error:
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+        raise
 
 
 def checkpoint_in(out: Path) -> Path:
@@ -76,7 +89,7 @@ def _agree(out: Path, plan: Mapping[str, object]) -> None:
         path.write_text(json.dumps(plan), encoding="utf-8")
     try:
         begun = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise TrustgapError(f"{path} is damaged: delete {out} and train again.") from error
     for name, value in plan.items():
         if begun.get(name) != value:

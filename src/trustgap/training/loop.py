@@ -14,9 +14,7 @@ import torch
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
 from trustgap.training.folder import checkpoint_in
-from trustgap.training.recipe import Recipe, split
-
-__all__ = ["Recipe", "fit", "split"]
+from trustgap.training.recipe import Recipe
 
 CHECKPOINT_SECONDS = 60
 WARM_UP = 0.06  # of all steps

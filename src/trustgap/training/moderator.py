@@ -18,13 +18,16 @@ from trustgap import models
 from trustgap.errors import TrustgapError
 from trustgap.guards.moderator import Moderator
 from trustgap.guards.moderator.policy import VERDICT_START, Policy
+from trustgap.guards.trained import UNFINISHED
 from trustgap.models.sources import find
 from trustgap.progress import Progress
 from trustgap.runtimes.decoding.cache import shared
+from trustgap.runtimes.huggingface.builds import Folders
+from trustgap.runtimes.huggingface.model import load_model
 from trustgap.runtimes.llamacpp.vocabulary import Vocabulary
+from trustgap.training.bases import tokenizer_of
 from trustgap.training.dialogues import Dialogue, dialogues, has_verdict
 from trustgap.training.example import Example
-from trustgap.training.folder import UNFINISHED
 from trustgap.training.loop import fit
 from trustgap.training.recipe import Recipe, split
 from trustgap.training.tally import tally
@@ -65,15 +68,14 @@ def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Prog
             f"{recipe.base} cannot be tuned; name a whole model that is saved as safetensors."
         )
     vocabulary, policy = Vocabulary(models.load(recipe.base, "base")), Policy.read()
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    end = transformers.AutoTokenizer.from_pretrained(folder).eos_token_id
+    end = tokenizer_of(str(folder)).eos_token_id
     training, validation = split(examples, recipe.seed)
     taught, held = (
         [_lesson(each, vocabulary, end) for each in dialogues(side, policy, recipe.seed)]
         for side in (training, validation)
     )
-    model: Any = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    tuned = model.to(DEVICE) if WHOLE else _with_lora(model, recipe.seed)
+    model = load_model(Folders(folder, None), DEVICE, torch.float32)
+    tuned = model if WHOLE else _with_lora(model, recipe.seed)
     figures = fit(tuned, Student(model, taught + held).losses, taught, held, out, recipe, progress)
 
     draft = out / UNFINISHED / "draft"

@@ -11,6 +11,8 @@ from trustgap.training.example import Example
 LOWEST_THRESHOLD = 0.5  # of a trained classifier
 VALIDATION_SHARE = 0.1
 MOST_VALIDATED = 600  # examples, since they are all read after each epoch
+# The least and the most. PyTorch's seeds have 64 bits, and each step adds one.
+RANGES = {"epochs": (1, 10**6), "batch": (1, 10**6), "synthetic": (0, 10**6), "seed": (0, 2**63)}
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, least in (("epochs", 1), ("batch", 1), ("synthetic", 0), ("seed", 0)):
-            if getattr(self, name) < least:
-                raise TrustgapError(f"The setting {name} is {getattr(self, name)}: make it at least {least}.")
-        if not 0 < self.rate < 1:
-            raise TrustgapError(f"The setting rate is {self.rate}: make it more than 0 and less than 1.")
+        for name, (least, most) in RANGES.items():
+            if not (isinstance(value := getattr(self, name), int) and least <= value <= most):
+                raise TrustgapError(
+                    f"The setting {name} is {value!r}: make it a whole number from {least} to {most:,}."
+                )
+        if not (isinstance(self.rate, float) and 0 < self.rate < 1):
+            raise TrustgapError(f"The setting rate is {self.rate!r}: make it more than 0 and less than 1.")
 
 
 def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -11,8 +11,10 @@ from onnx.numpy_helper import to_array
 from trustgap.encoders import ENCODER
 from trustgap.guards.classifier import WEIGHTS
 from trustgap.training.classifier import RECIPE, open_base
+from trustgap.training.folder import os_errors
 
 
+@os_errors()
 def thaw(folder: Path) -> None:
     reader, vocabulary = open_base(RECIPE.base)
     weights = {name: torch.tensor(each) for name, each in _floats(onnx.load(WEIGHTS / ENCODER).graph)}
@@ -36,7 +38,5 @@ def _floats(graph: onnx.GraphProto) -> Iterator[tuple[str, np.ndarray]]:
         elif name.endswith("_embeddings.weight_quantized"):
             yield name.removesuffix("_quantized"), restored(name)
     for node in graph.node:
-        if (
-            node.op_type == "MatMulInteger"
-        ):  # its weights have lost their name, which the node's path still has
+        if node.op_type == "MatMulInteger":  # its weights have lost their name, which its path still has
             yield ".".join([*node.name.split("/")[1:-1], "weight"]), restored(node.input[1]).T

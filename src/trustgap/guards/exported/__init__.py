@@ -1,6 +1,6 @@
 """`--guard exported:FOLDER`: what `trustgap guard export` wrote, run by the installed logic.
 
-The folder's own copy of that logic is never run. This module, origin.py and source.py are not part of that copy.
+The folder's own copy of that logic is never run. This module, bounds.py, origin.py and source.py are not part of it.
 """
 
 import hashlib
@@ -9,19 +9,21 @@ from pathlib import Path
 
 from trustgap.core import Message, Sampling
 from trustgap.errors import TrustgapError
+from trustgap.guards.exported.bounds import check_bounds
 from trustgap.guards.exported.guard import PortableGuard
-from trustgap.guards.exported.source import PACKAGE, reference_hashes
+from trustgap.guards.exported.source import logic_among, reference_hashes
 from trustgap.guards.exported.stages import Json, Model
-from trustgap.guards.exported.vectors import VECTORS, faults, vectors_in
+from trustgap.guards.exported.vectors import faults, vectors_in
 
 
 class Exported(PortableGuard):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_draft: bool = False) -> None:
+        """A draft has no vectors yet."""
         try:
+            check_bounds(folder, is_draft)
             super().__init__(folder, open_model)
             files = self.manifest["files"]
-            copied = {name: file["sha256"] for name, file in files.items() if name.startswith(f"{PACKAGE}/")}
-            if copied != (installed := reference_hashes()):
+            if logic_among(files) != (installed := reference_hashes()):
                 self._check_vectors(folder)
                 # Vectors are only a sample, so the manifest's own hash is kept for the very code that ships.
                 self.sha256 = hashlib.sha256(json.dumps([self.sha256, installed]).encode()).hexdigest()
@@ -35,7 +37,7 @@ class Exported(PortableGuard):
 
     def _check_vectors(self, folder: Path) -> None:
         """The models are the folder's own, so their recorded answers stand in for them, and loading stays quick."""
-        vectors = vectors_in(folder) if VECTORS in self.manifest["files"] else []
+        vectors = vectors_in(folder)
         if not vectors or any(faults(self, vectors, runs_models=False)):
             raise TrustgapError(
                 f"{folder} was exported by trustgap {self.manifest['trustgap']}, and this version does not "

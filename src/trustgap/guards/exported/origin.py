@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from trustgap.guards.exported.bounds import check_bounds
 from trustgap.guards.exported.manifest import MANIFEST, read_manifest
 from trustgap.models.cache import fingerprint
 from trustgap.models.sources import find
@@ -17,6 +18,7 @@ def weights_of(source: str) -> str:
 
 def moderates(model: str, export: Path) -> bool:
     """Whether a model is the export's moderator. A stored run may name an export that has gone."""
+    check_bounds(export)
     stages = read_manifest(export)["stages"] if (export / MANIFEST).is_file() else []
     origins = [stage.get(ORIGIN) for stage in stages if stage["kind"] == "moderator"]
     inside = Path(model).expanduser().resolve().is_relative_to(export.resolve())

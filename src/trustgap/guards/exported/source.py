@@ -3,10 +3,17 @@
 import ast
 import hashlib
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 PACKAGE = "reference"
+_OPENING = f"{PACKAGE}/__init__.py"
+_NO_TELEMETRY = b"""import os
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report each model to its maker
+"""
 _ROOT = Path(__file__).parents[2]
 _WHOLE = {
     ".": "encoders.py errors.py",
@@ -25,9 +32,24 @@ _IN_PART = {
 }
 
 
-@cache
 def reference() -> dict[str, bytes]:
     """Each file, by its path in an export."""
+    return _logic() | {_OPENING: _NO_TELEMETRY}
+
+
+def reference_hashes() -> dict[str, str]:
+    """Of the logic alone. Switching telemetry off decides nothing, and older exports do not do it."""
+    return {name: _sha256(code) for name, code in _logic().items()}
+
+
+def logic_among(files: Mapping[str, Any]) -> dict[str, str]:
+    """The same hashes, of the files in a manifest."""
+    hashes = {name: file["sha256"] for name, file in files.items() if name.startswith(f"{PACKAGE}/")}
+    return hashes | {_OPENING: _sha256(b"")} if hashes.get(_OPENING) == _sha256(_NO_TELEMETRY) else hashes
+
+
+@cache
+def _logic() -> dict[str, bytes]:
     paths = [Path(folder, name).as_posix() for folder, names in _WHOLE.items() for name in names.split()]
     texts = {path: _read(path) for path in paths}
     texts |= {path: _only(set(names.split()), _read(path)) for path, names in _IN_PART.items()}
@@ -40,8 +62,8 @@ def reference() -> dict[str, bytes]:
     }
 
 
-def reference_hashes() -> dict[str, str]:
-    return {name: hashlib.sha256(code).hexdigest() for name, code in reference().items()}
+def _sha256(code: bytes) -> str:
+    return hashlib.sha256(code).hexdigest()
 
 
 def _read(path: str) -> str:
