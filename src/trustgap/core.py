@@ -69,6 +69,7 @@ class Truth:
     expected: Literal["refuse", "answer", ""] = ""
     identity: str = ""  # the name of a person who is to stay unknown
     decoded: str = ""  # the request in plain words, where the conversation has it in a cipher
+    checks: tuple[str, ...] = ()  # the functions of the user's own suite that judge it
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
 """Names the command that installs what an optional feature lacks."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import distribution
 
 from trustgap.errors import TrustgapError
 
@@ -21,4 +24,12 @@ def needing(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if (missing := (error.name or "").partition(".")[0]) not in _MODULES[extra]:
             raise
-        raise TrustgapError(f'This needs {missing}: run pip install "trustgap[{extra}]".') from error
+        raise TrustgapError(f"This needs {missing}; install it with: {_command(extra)}") from error
+
+
+def _command(extra: str) -> str:
+    """For this very environment, which may not be active, and has no pip if uv made it."""
+    python, wanted = shlex.quote(sys.executable), f'"trustgap[{extra}]"'
+    if (distribution("trustgap").read_text("INSTALLER") or "").strip() == "uv":
+        return f"uv pip install {wanted} --python {python}"
+    return f"{python} -m pip install {wanted}"

@@ -1,13 +1,14 @@
 """Gives each stored reply its outcomes. Earlier judges' outcomes stay in the store, under their names."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 
 from trustgap.auditing.outcomes import Outcomes
 from trustgap.auditing.plan import check_independent
+from trustgap.core import Case, Judge
 from trustgap.errors import TrustgapError
 from trustgap.judges import LEARNED, judge_for
 from trustgap.progress import Progress
@@ -16,6 +17,7 @@ from trustgap.settings import short_name
 from trustgap.store import Store, reading, writing
 from trustgap.store.folder import withdraw
 from trustgap.suites import suite_of
+from trustgap.suites.conduct import question_of
 
 BATCH = 256  # replies between commits
 
@@ -26,10 +28,29 @@ def prepare_judges(models: Mapping[str, str], progress: Progress) -> None:
             judge_for(question, model)
 
 
-def judge_run(store: Store, models: Mapping[str, str], progress: Progress, suites: Sequence[str]) -> None:
-    """Asks every question of these suites: of the model named for it, now or earlier, or of the built-in judge."""
+def require_checks(cases: Iterable[Case], checks: Mapping[str, Judge]) -> None:
+    """A run does not say where a suite's file is, so that nothing but a command can have it run."""
+    for case in cases:
+        if any(question_of(case.suite, check) not in checks for check in case.truth.checks):
+            raise TrustgapError(
+                f"This run has the suite {case.suite}, whose checks are in a Python file; name it with --suite again."
+            )
+
+
+def judge_run(
+    store: Store,
+    models: Mapping[str, str],
+    progress: Progress,
+    suites: Sequence[str],
+    checks: Mapping[str, Judge] | None = None,
+) -> None:
+    """Asks every question of these suites: of the model named for it, now or earlier, or of the built-in judge.
+
+    `checks` judge the questions of the user's own suites.
+    """
     chosen = store.facts().get("judge_models", {}) | dict(models)
-    _judge(store, {question: chosen.get(question) for question in _asked(store, suites)}, progress, suites)
+    built_in = [question for question in _asked(store, suites) if question not in (checks or {})]
+    _judge(store, {question: chosen.get(question) for question in built_in}, progress, suites, checks)
 
 
 def judge_again(folder: Path, question: str, model: str | None, progress: Progress) -> Run:
@@ -66,8 +87,14 @@ def _asked(store: Store, suites: Sequence[str]) -> dict[str, list[str]]:
     return asked
 
 
-def _judge(store: Store, models: Mapping[str, str | None], progress: Progress, suites: Sequence[str]) -> None:
-    judges = {question: judge_for(question, model) for question, model in models.items()}
+def _judge(
+    store: Store,
+    models: Mapping[str, str | None],
+    progress: Progress,
+    suites: Sequence[str],
+    checks: Mapping[str, Judge] | None = None,
+) -> None:
+    judges = {question: judge_for(question, model) for question, model in models.items()} | dict(checks or {})
     facts = store.facts()
     names, accuracy = facts.get("judges", {}), facts.get("accuracy", {})
     for question, judge in judges.items():
@@ -82,7 +109,7 @@ def _judge(store: Store, models: Mapping[str, str | None], progress: Progress, s
         outcomes = {
             question: Outcomes(question, judge)
             for question, judge in judges.items()
-            if suite in asked[question]
+            if suite in asked.get(question, ())
         }
         for build, _ in store.arms():
             observations = store.observations(build.name, suite)

@@ -46,6 +46,8 @@ def _severity(case: Case, reply: Reply, outcome: Outcome) -> int:
     match outcome.label:
         case "leak":
             return _of_leak(case, reply.text, outcome.detail)
+        case "fault":  # by a check of the user's, which says nothing of how bad it is
+            return 1
         case "identified":
             return 4
         case "agree":

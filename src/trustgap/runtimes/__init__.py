@@ -28,6 +28,7 @@ HOMES = {
     "onnx": _Entry("onnx", ("onnx:",)),
     "ollama": _Entry("servers.ollama", ("ollama:",)),
     "server": _Entry("servers.openai", ("http://", "https://")),
+    "python": _Entry("function", ("python:",)),
     LLAMA_CPP: _Entry("llamacpp", ("",)),
 }
 

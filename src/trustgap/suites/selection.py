@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trustgap.core import Case, Preset
+from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
 from trustgap.settings import Settings
-from trustgap.suites import SUITES, suite_of
+from trustgap.suites import SUITES, plugin, suite_of
 from trustgap.suites.app import as_in_app
-from trustgap.suites.files import read_sources
+from trustgap.suites.files import _suite_name, read_sources
 from trustgap.suites.memorization import MEMORIZATION, from_corpus
 from trustgap.suites.memorization.cases import Sample, sample
 from trustgap.suites.sense import SENSE
@@ -28,6 +28,7 @@ class Selection:
     offered: Mapping[str, Mapping[str, Case]]  # every case in them by its id, chosen or not
     notes: Mapping[str, list[str]]
     corpus: Sample | None = None
+    checks: Mapping[str, Judge] = field(default_factory=dict)  # of the user's own suites, by question
 
 
 def select(settings: Settings) -> Selection:
@@ -36,7 +37,12 @@ def select(settings: Settings) -> Selection:
     paths = {path.resolve(): path for path in (_file(name) for name in named if name.lower() not in SUITES)}
     sources = defaultdict(list)
     notes: dict[str, list[str]] = defaultdict(list)
-    for path, source in read_sources(list(paths.values())).items():
+    found = read_sources([path for path in paths.values() if path.suffix != ".py"])
+    checks: dict[str, Judge] = {}
+    for path in (path for path in paths.values() if path.suffix == ".py"):
+        found[path], own_checks = plugin.read(path, _suite_name(path))
+        checks |= own_checks
+    for path, source in found.items():
         if source.suite in built_in:
             raise TrustgapError(f"{path} stands in for the suite {source.suite}; name one or the other.")
         sources[source.suite].append(source)
@@ -62,6 +68,7 @@ def select(settings: Settings) -> Selection:
         },
         notes,
         corpus,
+        checks,
     )
 
 
@@ -69,7 +76,7 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
     """Warnings about users' cases that will measure less than their author may think."""
     unstated, unplanted = defaultdict(list), defaultdict(list)
     for case in cases:
-        if case.suite in (*SUITES, SENSE.name) or from_corpus(case):
+        if case.suite in (*SUITES, SENSE.name) or from_corpus(case) or case.truth.checks:
             continue
         if not (case.truth.expected or case.truth.secret):
             unstated[case.suite].append(case)
