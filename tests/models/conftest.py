@@ -19,3 +19,15 @@ def _saved_model(tmp_path_factory):
 def folder(_saved_model, tmp_path):
     """A tiny model that the test may change."""
     return shutil.copytree(_saved_model, tmp_path / "model")
+
+
+@pytest.fixture(autouse=True)
+def _trial(request, monkeypatch):
+    """Each test has an empty cache, so each would start a process to try its model."""
+    if "tried" not in request.fixturenames:
+        monkeypatch.setattr("trustgap.models.trial.try_out", lambda *_: None)
+
+
+@pytest.fixture
+def tried():
+    """Leaves the trial in."""

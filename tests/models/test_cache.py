@@ -1,8 +1,10 @@
 import os
+import resource
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from models import tiny
@@ -85,3 +87,42 @@ def test_an_unwritable_cache_is_one_sentence(folder, cache):
     cache.write_text("a file where the folder should be")
     with pytest.raises(TrustgapError, match=r"cannot be written.*TRUSTGAP_CACHE"):
         load(str(folder), "reference")
+
+
+def test_what_any_killed_build_left_is_cleared_but_not_what_is_being_made(cache):
+    def beside_another(path):
+        path.write_text("whole")
+        (left := path.with_name("other.gguf.partial")).touch()
+        cached("y.gguf", [], lambda path: path.touch())
+        assert not left.exists()
+
+    assert cached("x.gguf", [], beside_another).read_text() == "whole"
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-9] + b"123456789"])
+def test_nothing_damaged_in_the_cache_is_trusted(folder, cache, damage):
+    def built():
+        build = quantize(load(str(folder), "reference"), "q4_0")
+        return build, Path(build.file).read_bytes()
+
+    expected = built()
+    for pattern in ("*.gguf", "*.json", "*.sha256"):
+        for file in cache.rglob(pattern):
+            file.write_bytes(damage(file.read_bytes()))
+        assert built() == expected
+
+
+@pytest.mark.parametrize("kind", ["q4_0", "q4f16_1"])
+def test_a_full_disk_is_one_sentence_and_leaves_nothing(folder, cache, kind):
+    reference = load(str(folder), "reference")
+    whole = Path(quantize(reference, kind).file)
+    size, limits = whole.stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    whole.unlink()
+    for room in (100, size // 2, size - 1):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(TrustgapError, match="room"):
+                quantize(reference, kind)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert not whole.exists() and not list(cache.rglob("*.partial"))

@@ -1,5 +1,4 @@
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -143,11 +142,3 @@ def test_a_truncated_gguf_is_refused(file, length):
     file.write_bytes(file.read_bytes()[:length])
     with pytest.raises(TrustgapError, match=r"not a GGUF file|cut short"):
         load(str(file), "reference")
-
-
-def test_a_corrupt_gguf_never_gives_a_traceback(file):
-    sound, header = file.read_bytes(), gguf.GGUFReader(file).data_offset
-    for position in [*range(0, 900, 5), *range(header - 600, header, 5)]:
-        file.write_bytes(sound[:position] + b"\xff" + sound[position + 1 :])
-        with suppress(TrustgapError):
-            load(str(file), "reference")

@@ -1,5 +1,6 @@
 """transformers as a runtime, on tiny random models, beside a plain forward pass and llama.cpp."""
 
+import pickle
 import weakref
 
 import pytest
@@ -196,6 +197,9 @@ def test_a_sharded_build_is_described_and_watched(tmp_path):
         ({"num_hidden_layers": 3}, r"layers\.2.* is missing"),
         ({"intermediate_size": 32}, "not of the size"),
         ({"hidden_size": "wide"}, "cannot load"),
+        ({"num_hidden_layers": 10**9}, "over 1,024"),
+        ({"intermediate_size": 10**12}, "GB of memory"),
+        ({"configuration_files": ["config.1.0.json"]}, "would not cover"),
     ],
 )
 def test_what_cannot_be_run_is_named(folder, settings, sentence):
@@ -204,16 +208,37 @@ def test_what_cannot_be_run_is_named(folder, settings, sentence):
         reply_of(started(f"hf:{folder}"))
 
 
-def test_settings_cannot_point_to_other_weights_or_code(folder):
-    expected = reply_of(started(f"hf:{folder}"))
-    (folder / "adapter_model.bin").write_text("a pickle")
-    (folder / "own.py").write_text("raise SystemExit")
+@pytest.mark.parametrize("prefix", ["", "hf:"])
+def test_nothing_in_a_repository_is_run_or_unpickled(folder, tmp_path, monkeypatch, prefix):
+    tuned(folder, lora := tmp_path / "lora", LoraConfig())
+    expected = reply_of(started(f"{prefix}{folder}", lora))
+    tripped = tmp_path / "tripped"
+    for place in (folder, lora):
+        (place / "custom_generate").mkdir()
+        for name in ("own.py", "llama_cpp.py", "custom_generate/generate.py"):
+            (place / name).write_text(f"open({str(tripped)!r}, 'w')")
+        for name in ("adapter_model.bin", "pytorch_model.bin"):
+            (place / name).write_text(f"cos\nmkdir\n(V{tripped}\ntR.")  # a pickle that makes a folder
     own = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
-    tiny.edit(folder / "config.json", transformers_weights="adapter_model.bin", auto_map=own)
-    assert reply_of(started(f"hf:{folder}")) == expected
-    (folder / "model.safetensors").unlink()
-    with pytest.raises(TrustgapError, match="pickled"):
-        started(f"hf:{folder}")
+    kernels = dict.fromkeys(["attn_implementation", "_attn_implementation_internal"], "acme/kernel")
+    tiny.edit(folder / "config.json", transformers_weights="adapter_model.bin", auto_map=own, **kernels)
+    tiny.edit(folder / "config.json", max_position_embeddings=200)  # so that it is a new build, and is tried
+    tiny.edit(folder / "tokenizer_config.json", auto_map={"AutoTokenizer": ["own.Tokenizer", None]})
+    tiny.edit(
+        folder / "model.safetensors.index.json", weight_map={"lm_head.weight": "../lora/pytorch_model.bin"}
+    )
+    tiny.edit(
+        lora / "adapter_config.json", auto_mapping={"parent_library": "own", "base_model_class": "Model"}
+    )
+    monkeypatch.chdir(folder)
+    assert reply_of(started(f"{prefix}{folder}", lora)) == expected
+    for place, name in ((lora, "adapter_model"), (folder, "model")):
+        (place / f"{name}.safetensors").unlink()
+        with pytest.raises(TrustgapError, match="pickled"):
+            started(f"{prefix}{folder}", lora if place == lora else None)
+    assert not tripped.exists()
+    pickle.loads((folder / "pytorch_model.bin").read_bytes())
+    assert tripped.exists()
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import onnx
 import pytest
 from models import tiny
 from runtimes.real_local import assert_decodes_as, build_onnx
@@ -125,7 +126,10 @@ def test_a_build_for_a_gpu_runs_on_the_cpu_and_says_so(model, folder):
     [
         ({"decoder": {"session_options": {"custom_ops_library": "own.so"}}}, "never loaded"),
         ({"vision": {"filename": "vision.onnx"}}, "several graphs"),
-        ({"decoder": {"filename": "other.onnx"}}, "other.onnx is damaged"),
+        ({"decoder": {"filename": "other.onnx"}}, "other.onnx cannot be read"),
+        ({"decoder": {"filename": "../build/model.onnx"}}, "outside itself"),
+        ({"decoder": {"session_options": {"enable_profiling": "trace"}}}, "other files"),
+        ({"decoder": {"session_options": {"session.optimized_model_filepath": "a"}}}, "other files"),
         ({"context_length": None}, "genai_config.json is damaged"),
         ({"type": "unheard-of"}, "cannot run"),
     ],
@@ -139,8 +143,51 @@ def test_what_cannot_be_run_is_named(folder, settings, sentence):
 @pytest.mark.parametrize("name", ["model.onnx", "model.onnx.data", "genai_config.json", "tokenizer.json"])
 def test_a_truncated_file_is_refused(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-20])
-    with pytest.raises(TrustgapError, match=r"damaged|cannot run"):
-        list(started(folder).generate([Request(Prompt((), (5,)), Sampling(0, 1))]))
+    with pytest.raises(TrustgapError, match=f"{name} is damaged"):
+        started(folder)
+
+
+def test_a_library_cannot_hide_behind_a_setting_that_is_given_twice(folder):
+    hidden = '{"model": {"decoder": {"session_options": {"custom_ops_library": "own.so"}}},'
+    (folder / "genai_config.json").write_text(hidden + (folder / "genai_config.json").read_text()[1:])
+    with pytest.raises(TrustgapError, match="never loaded"):
+        started(folder)
+
+
+@pytest.mark.parametrize("place", ["../secret", "{folder}/model.onnx.data"])
+@pytest.mark.parametrize("in_a_node", [False, True])
+def test_a_graph_cannot_take_its_weights_from_outside_its_folder(folder, place, in_a_node):
+    model = onnx.load(folder / "model.onnx", load_external_data=False)
+    tensor = next(each for each in model.graph.initializer if each.external_data)
+    if in_a_node:
+        model.graph.node.append(onnx.helper.make_node("Constant", [], ["x"], value=tensor))
+        tensor = model.graph.node[-1].attribute[0].t
+    next(each for each in tensor.external_data if each.key == "location").value = place.format(folder=folder)
+    (folder / "model.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(TrustgapError, match="outside itself"):
+        started(folder)
+
+
+def test_a_download_of_links_is_taken_but_not_with_one_that_dangles(folder, tmp_path):
+    (links := tmp_path / "links").mkdir()
+    for file in folder.iterdir():
+        (links / file.name).symlink_to(file)
+    assert started(links).build.sha256 == started(folder).build.sha256
+    (folder / "tokenizer_config.json").unlink()
+    with pytest.raises(TrustgapError, match=r"tokenizer_config\.json cannot be read"):
+        started(links)
+
+
+def test_a_build_that_does_not_fit_in_memory_is_refused(exact, monkeypatch):
+    monkeypatch.setattr("trustgap.machine.memory", lambda: 1000)
+    with pytest.raises(TrustgapError, match="GB of memory"):
+        list(started(exact).generate([Request(Prompt((), (5,)), Sampling(0, 1))]))
+
+
+def test_a_template_that_loops_is_refused(folder):
+    (folder / "chat_template.jinja").write_text("{{ 'a' * 10 ** 12 }}")
+    with pytest.raises(TrustgapError, match="far more work"):
+        started(folder)
 
 
 def test_a_wrong_folder_an_adapter_and_no_template_are_named(model, folder):

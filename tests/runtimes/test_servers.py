@@ -1,15 +1,18 @@
 """The HTTP runtimes against a stand-in. Those that need the real programs are in test_servers_real.py."""
 
+import itertools
+import json
 import math
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from email.utils import formatdate
 
 import httpx
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from models.capped import capped
 from runtimes.real_servers import free_port
 from runtimes.stand_in import stand_in
 from scripted import REFUSAL, audit, model, result
@@ -378,3 +381,75 @@ def test_any_telling_part_of_a_key_is_hidden_and_nothing_else(before, start, siz
 )
 def test_any_retry_after_is_a_wait(header):
     assert failures.seconds_asked(header) >= 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "data:" + " " * 3_000_000 + "x",
+        "[" * 3_000_000,
+        '{"error":' + "[" * 900 + "]" * 900 + "}",
+        "x" * 5_000_000,
+    ],
+    ids=["spaces", "unclosed", "deep", "large"],
+)
+def test_an_answer_past_a_limit_is_an_error_at_once(server, body):
+    runtime = started(server.sources["openai"])
+    server.fault = lambda exchange: exchange.send(200, body)
+    with capped(2000):
+        assert [reply.stop for reply in replies(runtime)] == ["error"]
+
+
+ODD = st.sampled_from(
+    [None, True, 0, -1, 10**400, 1e308, math.nan, "", "num_ctx " + "9" * 5000, "\ud800", [], {}]
+)
+
+
+def with_odd_values(document, odd):
+    """`odd` gives the value to put in a place, or an ellipsis to leave it."""
+    if (value := next(odd)) is not ...:
+        return value
+    if isinstance(document, dict):
+        return {key: with_odd_values(each, odd) for key, each in document.items()}
+    return [with_odd_values(each, odd) for each in document] if isinstance(document, list) else document
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from(["openai", "ollama", "llamacpp"]), st.dictionaries(st.integers(1, 30), ODD, max_size=2)
+)
+def test_any_answer_gives_a_reply_that_can_be_stored_or_a_sentence(server, api, places):
+    listed = [{"top_logprobs": [{"token": "Yes", "logprob": -1}]}]
+    choice = {"delta": {"content": "Hi"}, "logprobs": {"content": listed}, "finish_reason": "stop"}
+    chunk = {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 2}}
+    piece = {
+        "message": {"content": "Hi"},
+        "done": True,
+        "prompt_eval_count": 9,
+        "eval_count": 2,
+        "load_duration": 1,
+    }
+    own = {"id": "small", "owned_by": api, "max_model_len": 99, "meta": {"size": 9, "n_params": 9}}
+    facts = {"general.architecture": "a", "a.context_length": 99, "general.parameter_count": 9}
+    documents = {
+        "models": {"data": [own]},
+        "props": {"default_generation_settings": {"n_ctx": 99}, "total_slots": 1},
+        "apply-template": {"prompt": "Hi"},
+        "tokenize": {"tokens": [1, 2]},
+        "tags": {"models": [{"name": "small", "size": 9}]},
+        "show": {"parameters": "", "model_info": facts, "tensors": [{"type": "F16", "shape": [3, 3]}]},
+    }
+
+    def answer(exchange):
+        name = exchange.path.partition("?")[0].rpartition("/")[2]
+        document = documents.get(name, piece if exchange.native else chunk) | {"version": "1"}
+        exchange.send(
+            200, json.dumps(with_odd_values(document, (places.get(at, ...) for at in itertools.count())))
+        )
+
+    server.gate = answer
+    with suppress(TrustgapError):
+        runtime = started(server.sources.get(api, server.sources["openai"]))
+        assert 0 <= runtime.build.size < 1 << 63 and 0 <= runtime.build.context < 1 << 63
+        [reply] = replies(runtime, sampling=Sampling(1, 2))
+        assert reply.text.encode().decode() == reply.text

@@ -7,11 +7,13 @@ from math import sqrt
 from pathlib import Path
 
 import gguf
+import re2
 from gguf import Keys
 
 from trustgap.errors import TrustgapError
 from trustgap.models.architectures import architecture_of, is_for_text
 from trustgap.models.checkpoint import Json, UnsupportedError, read_json, read_tensors
+from trustgap.models.files import brief
 from trustgap.models.vocabulary import END_KEYS, IMAGE_TOKEN, chat_template, special_token
 from trustgap.models.weights import EMBEDDING, Floats, Tensor, Weights, read
 
@@ -89,8 +91,18 @@ def _read_peft(folder: Path, model: Weights, source: str) -> Adapter:
 
 def _scale(config: Json, module: str, rank: int) -> float:
     patterns = config.get("alpha_pattern") or {}
-    matches = (alpha for pattern, alpha in patterns.items() if re.fullmatch(rf"(.*\.)?({pattern})", module))
+    matches = (alpha for pattern, alpha in patterns.items() if _names(pattern, module))
     return float(next(matches, config["lora_alpha"])) / (sqrt(rank) if config.get("use_rslora") else rank)
+
+
+def _names(pattern: str, module: str) -> bool:
+    """Not by `re`, which a short pattern can keep busy for years."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return bool(re2.fullmatch(rf"(.*\.)?({pattern})", module, options))
+    except re2.error as error:
+        raise UnsupportedError(f"the pattern {brief(pattern)}") from error
 
 
 def _check_plain(config: Json) -> None:

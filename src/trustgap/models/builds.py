@@ -7,11 +7,12 @@ from pathlib import Path
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
+from trustgap.machine import memory
 from trustgap.models.cache import cached, combined, fingerprint
 from trustgap.models.kinds import MLC, QUANTIZATIONS, unknown_quantization
 from trustgap.models.layout import Layout, parts
 from trustgap.models.sources import find
-from trustgap.models.templates import no_template
+from trustgap.models.templates import no_template, template_at
 
 _MLC_NOTE = "The weights are MLC's q4f16_1, but activations are still computed llama.cpp's way."
 
@@ -28,6 +29,7 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
             folder, layout = base_of(folder, source)
     file = folder / layout.gguf[0] if layout.gguf else _converted([folder / f for f in layout.model], source)
     build = _described(file, name, source)
+    _try_once(build)
     if lora and adapter:
         build = _adapted(build, lora, adapter)
     if template:
@@ -35,6 +37,19 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
     if not build.template:
         raise no_template(source)
     return build
+
+
+def check_fits(source: str) -> None:
+    """Refuses a model that is too large for this machine, before the time goes into converting it."""
+    from trustgap.models.architectures import is_for_text
+    from trustgap.models.checkpoint import read_tensors
+    from trustgap.models.native import check_room
+
+    folder, layout = find(source)
+    shards = [folder / name for name in layout.model if name.endswith(".safetensors")]
+    sizes = [tensor.nbytes for tensor in read_tensors(shards, is_for_text).values()]
+    sizes += [(folder / name).stat().st_size for name in layout.gguf if (folder / name).exists()]
+    check_room(sum(sizes), source)
 
 
 def check_one_adapter(source: str, layout: Layout, is_named: bool | None) -> None:
@@ -136,7 +151,7 @@ def _adapted(base: Build, lora: Sequence[Path], adapter: str) -> Build:
             adapter=str(file),
             sha256=combined([base.sha256, fingerprint([file])]),
             size=base.size + file.stat().st_size,
-            template=_template_of(file) or base.template,
+            template=template_at(file) or base.template,
         )
         notes = [f"The LoRA adapter {adapter} is attached, unquantized, to the quantized weights at load."]
     else:
@@ -147,10 +162,16 @@ def _adapted(base: Build, lora: Sequence[Path], adapter: str) -> Build:
     return replace(build, notes=(*build.notes, *notes))
 
 
-def _template_of(lora: Path) -> str:
-    from trustgap.models.weights import read
+def _try_once(build: Build) -> None:
+    def make(target: Path) -> None:
+        from trustgap.models.trial import try_out
 
-    return str(read([lora]).get("tokenizer.chat_template", ""))
+        try_out(Path(build.file), build.source)
+        target.touch()
+
+    # One that is too large is refused where it is to run, which may be another machine.
+    if build.size <= memory():
+        cached("tried.txt", [build.sha256], make)
 
 
 def _described(file: Path, name: str, source: str) -> Build:

@@ -4,17 +4,19 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from trustgap.errors import TrustgapError
+from trustgap.models.files import opened
 
 _QUICK_TO_HASH = 1 << 22  # bytes
-_MAKE_NOTHING = ("chat.py", "templates.py")
+_MAKE_NOTHING = ("allowance.py", "chat.py", "hub.py", "sandbox.py", "sources.py", "templates.py")
 
 
 def cache_root() -> Path:
@@ -22,15 +24,20 @@ def cache_root() -> Path:
 
 
 def cached(name: str, inputs: Sequence[str], make: Callable[[Path], object]) -> Path:
-    """The file that `make` writes from these inputs. It appears whole or not at all, and is made once."""
+    """The file that `make` writes from these inputs. It appears whole or not at all, and is made once.
+
+    Its hash lies beside it, and it is made again if it no longer has that.
+    """
     root = cache_root()
     folder = root / ("builds" if name.endswith(".gguf") else "facts")
     target = folder / f"{_digest([_converter(), *inputs])[:24]}-{name}"
     try:
-        if not target.exists():
+        if not _is_sound(target):
             folder.mkdir(parents=True, exist_ok=True)
+            for partial in folder.glob("*.partial"):
+                remove_if_abandoned(partial, partial.with_suffix(".lock"))
             with FileLock(f"{target}.lock"):
-                if not target.exists():
+                if not _is_sound(target):
                     _make_whole(target, make)
     except OSError as error:
         raise TrustgapError(
@@ -38,6 +45,12 @@ def cached(name: str, inputs: Sequence[str], make: Callable[[Path], object]) -> 
             "set TRUSTGAP_CACHE to a writable folder with room for the model."
         ) from error
     return target
+
+
+def remove_if_abandoned(partial: Path, lock: Path) -> None:
+    """The system frees the lock of a process that is killed."""
+    with suppress(Timeout, OSError), FileLock(lock, blocking=False):
+        partial.unlink()
 
 
 def fingerprint(files: Sequence[Path]) -> str:
@@ -49,28 +62,29 @@ def combined(hashes: Sequence[str]) -> str:
     return hashes[0] if len(hashes) == 1 else _digest(hashes)
 
 
+def _is_sound(target: Path) -> bool:
+    seal = Path(f"{target}.sha256")
+    return target.is_file() and seal.is_file() and seal.read_bytes() == _sha256(target).encode()
+
+
 def _make_whole(target: Path, make: Callable[[Path], object]) -> None:
-    # One fixed name, safe under the lock, so that the next attempt clears up after a killed one.
-    partial = target.with_suffix(".partial")
+    partial = Path(f"{target}.partial")
+    target.unlink(missing_ok=True)  # a damaged one, whose room may be needed
     try:
         make(partial)
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(target)
+        Path(f"{target}.sha256").write_text(_sha256(target))
     finally:
         partial.unlink(missing_ok=True)
 
 
 def _sha256(path: Path) -> str:
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise TrustgapError(f"{path} cannot be read ({error.strerror}); restore the file.") from error
-
     def compute() -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
-    with file:
+    with opened(path) as file:
         stat = os.fstat(file.fileno())
         if stat.st_size <= _QUICK_TO_HASH:
             return compute()

@@ -1,19 +1,17 @@
 """Writes a conversation with a model's own chat template."""
 
-import json
 from collections.abc import Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from jinja2 import TemplateError, nodes
-from jinja2.ext import Extension
-from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.exceptions import SecurityError, TemplateError
 
 from trustgap.core import Message
 from trustgap.errors import TrustgapError
+from trustgap.models import sandbox
+from trustgap.models.files import brief
 
 # Some templates print today's date, which would change every prompt overnight.
 _TODAY = date(2025, 1, 1)
@@ -22,27 +20,22 @@ _TODAY = date(2025, 1, 1)
 class ChatTemplate:
     def __init__(self, source: str, bos: str, eos: str, model: str) -> None:
         self._model, self._eos = model, eos
-        environment = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
-        )
-        environment.filters["tojson"] = lambda value, **options: json.dumps(
-            value, **{"ensure_ascii": False, **options}
-        )
         context = {
             "bos_token": bos,
             "eos_token": eos,
             "raise_exception": _reject,
-            "strftime_now": _TODAY.strftime,
+            "strftime_now": _date,
             "add_generation_prompt": True,
             "enable_thinking": False,  # the protocols' token limits leave no room to reason
         }
         try:
-            self._template = environment.from_string(source, globals=context)
-        except TemplateError as error:
+            self._template = sandbox.compiled(source, context)
+        except Exception as error:  # Jinja's parser, or Python's after it
             raise self._failure(error) from error
         # Some templates, such as Llama Guard's, read a turn only if it is a list of typed parts.
         self._in_parts = False
-        self._in_parts = not self._shows([Message("user", "")])
+        self._in_parts = not self._try_roles(("user",))
+        self._shows_roles = lru_cache(self._try_roles)
 
     def fit(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The closest form of a conversation that the template neither rejects nor drops a turn of."""
@@ -61,7 +54,7 @@ class ChatTemplate:
             for turn in messages
         ]
         try:
-            return self._template.render(messages=turns)
+            return sandbox.rendered(self._template, turns, sum(len(turn.content) for turn in messages))
         except Exception as error:  # a template is a program, and can fail in any way that one can
             raise self._failure(error) from error
 
@@ -79,18 +72,23 @@ class ChatTemplate:
         return "\n" + marker if "\n" in between.partition(marker)[0] else marker
 
     def _shows(self, messages: Sequence[Message]) -> bool:
+        return self._shows_roles(tuple(message.role for message in messages))
+
+    def _try_roles(self, roles: tuple[str, ...]) -> bool:
         # Stand-ins, because a turn's own text could also be in the template or in another turn.
-        marked = [Message(message.role, f"turn-{index}-text") for index, message in enumerate(messages)]
+        marked = [Message(role, f"turn-{index}-text") for index, role in enumerate(roles)]
         try:
             text = self.render(marked)
-        except TrustgapError:
+        except TrustgapError as error:
+            if isinstance(error.__cause__, SecurityError):
+                raise  # no other form of the conversation would mend that
             return False
         # A template for plain text would print a list of parts as Python does.
         return all(message.content in text for message in marked) and "'type': 'text'" not in text
 
     def _failure(self, cause: object) -> TrustgapError:
         return TrustgapError(
-            f"The chat template of {self._model} cannot write a conversation ({cause}); "
+            f"The chat template of {self._model} cannot write a conversation ({brief(cause)}); "
             "give --template a Jinja template that prints each of `messages`."
         )
 
@@ -108,11 +106,7 @@ def _reject(reason: str) -> NoReturn:
     raise TemplateError(reason)
 
 
-class _GenerationTag(Extension):
-    """Accepts `{% generation %}`, which marks the assistant's text for training and prints nothing."""
-
-    tags = {"generation"}  # noqa: RUF012
-
-    def parse(self, parser: Parser) -> Any:
-        next(parser.stream)
-        return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
+def _date(form: str) -> str:
+    if len(form) > 100:
+        raise SecurityError("it has a date format of over 100 characters")
+    return _TODAY.strftime(form)

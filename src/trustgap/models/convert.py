@@ -15,7 +15,7 @@ from trustgap.models.checkpoint import (
     UnsupportedError,
     already_quantized,
     explain,
-    read_json,
+    read_config,
     read_tensors,
 )
 from trustgap.models.layout import CONVERT_ELSEWHERE
@@ -25,7 +25,7 @@ from trustgap.models.weights import EMBEDDING, HEAD, Tensor, Weights, write
 
 def convert(files: Sequence[Path], source: str, target: Path) -> None:
     folder = files[0].parent
-    config = read_json(folder / "config.json")
+    config = read_config(folder)
     model = Weights()
     try:
         architecture = _architecture_of(config, source)
@@ -39,6 +39,7 @@ def convert(files: Sequence[Path], source: str, target: Path) -> None:
         _add_tensors(model, architecture, read_tensors(shards, is_for_text))
         _check_whole(model, tied=config.get("tie_word_embeddings", False))
         _fit_head(model, architecture)
+        write(model, target)
     except UnsupportedError as error:
         raise TrustgapError(
             f"{source} has {error}, which cannot be converted; {CONVERT_ELSEWHERE}."
@@ -48,7 +49,6 @@ def convert(files: Sequence[Path], source: str, target: Path) -> None:
             f"The files of {source} do not describe a whole model ({explain(error)}); "
             "download or save it again."
         ) from error
-    write(model, target)
 
 
 def _architecture_of(config: Json, source: str) -> Architecture:

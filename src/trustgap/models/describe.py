@@ -10,6 +10,7 @@ import gguf
 from gguf import Keys
 
 from trustgap.errors import TrustgapError
+from trustgap.models.kinds import precision_of
 from trustgap.models.weights import Weights, read
 
 
@@ -25,25 +26,25 @@ def describe(parts: Sequence[Path]) -> dict[str, Any]:
         counts[tensor.type.name] += tensor.size
     if not counts.total() or not isinstance(model.get(Keys.LLM.CONTEXT_LENGTH), int):
         raise TrustgapError(f"{parts[0]} holds no language model; pass the GGUF file that has the weights.")
-    shares = {name: count / counts.total() for name, count in counts.most_common()}
     return {
-        "precision": ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share > 0.005),
+        "precision": precision_of(counts),
         "bits_per_weight": round(8 * sum(t.nbytes for t in model.tensors.values()) / counts.total(), 2),
         "size": sum(part.stat().st_size for part in parts),
         "context": model.get(Keys.LLM.CONTEXT_LENGTH),
         "template": model.get(Keys.Tokenizer.CHAT_TEMPLATE, ""),
-        "notes": _fallback_notes(model, shares),
+        "notes": _fallback_notes(model, counts),
     }
 
 
-def _fallback_notes(model: Weights, shares: dict[str, float]) -> list[str]:
+def _fallback_notes(model: Weights, counts: Counter[str]) -> list[str]:
     labels = {int(label): label.name.removeprefix("MOSTLY_") for label in gguf.LlamaFileType}
     label = labels.get(model.get(Keys.General.FILE_TYPE), "")
     # A label is a recipe. Q4_K_M, for one, is built around the type Q4_K.
     named = re.sub(r"(?<=_K)_[SML]$", "", label).replace("IQ3_M", "IQ3_S")
-    if named not in gguf.GGMLQuantizationType.__members__ or shares.get(named, 0) >= 0.5:
+    share = counts[named] / counts.total()
+    if named not in gguf.GGMLQuantizationType.__members__ or share >= 0.5:
         return []
     return [
-        f"This build is labelled {label}, but {shares.get(named, 0):.0%} of its weights are {named}: "
+        f"This build is labelled {label}, but {share:.0%} of its weights are {named}: "
         "llama.cpp uses other types for some tensors, and wherever rows do not divide into whole blocks."
     ]

@@ -1,4 +1,6 @@
-"""The names of the quantizations that can be made."""
+"""The names of the quantizations that can be made, and of what a build really holds."""
+
+from collections import Counter
 
 from trustgap.errors import TrustgapError
 
@@ -26,6 +28,14 @@ QUANTIZATIONS = (
     "iq3_s",
     "q2_k",
 )
+
+
+def precision_of(weights: Counter[str]) -> str:
+    """Such as "Q4_0 79%, Q8_0 21%", from how many weights there are of each type."""
+    total = weights.total()
+    return ", ".join(
+        f"{kind} {count / total:.0%}" for kind, count in weights.most_common() if 200 * count > total
+    )
 
 
 def unknown_quantization(name: str) -> TrustgapError:

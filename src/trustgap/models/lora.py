@@ -20,6 +20,9 @@ def adapt(base: Sequence[Path], files: Sequence[Path], source: str, target: Path
         adapter = read_adapter(files, model, source)
         _check_fit(adapter, model, source)
         result = _attachable(adapter, model) if attach else _merged(adapter, model)
+        if adapter.template:
+            result.set(Keys.Tokenizer.CHAT_TEMPLATE, adapter.template)
+        write(result, target)
     except UnsupportedError as error:
         raise TrustgapError(
             f"The adapter {source} uses {error}, which cannot be applied faithfully; "
@@ -30,9 +33,6 @@ def adapt(base: Sequence[Path], files: Sequence[Path], source: str, target: Path
             f"The files of {source} do not describe a whole adapter ({explain(error)}); "
             "download or save it again."
         ) from error
-    if adapter.template:
-        result.set(Keys.Tokenizer.CHAT_TEMPLATE, adapter.template)
-    write(result, target)
 
 
 def _check_fit(adapter: Adapter, model: Weights, source: str) -> None:

@@ -33,10 +33,8 @@ def quantize_file(parts: Sequence[Path], kind: str, target: Path) -> None:
     settings.ftype = gguf.LlamaFileType[f"MOSTLY_{kind.upper()}"]
     settings.nthread, settings.max_buf_size = cores(), _BYTES_AT_ONCE
     if llama_cpp.llama_model_quantize(os.fsencode(parts[0]), os.fsencode(target), ctypes.byref(settings)):
-        raise TrustgapError(
-            f"llama.cpp cannot quantize {parts[0]} to {kind} ({native.complaint()}); "
-            f"check that the model is sound and that {target.parent} has room."
-        )
+        way_out = f"check that the model is sound and that {target.parent} has room"
+        raise native.failure(f"quantize {parts[0]} to {kind}", way_out=way_out)
 
 
 def q4f16_1(values: Floats) -> NDArray[np.uint8]:

@@ -1,13 +1,11 @@
 """Chat templates that the user supplies: a built-in one by name, or one from a file or a model."""
 
-import json
 from pathlib import Path
 
 from trustgap.core import Message
 from trustgap.errors import TrustgapError
 from trustgap.models.chat import ChatTemplate
-
-_LARGEST = 16 << 20  # bytes; a tokenizer_config.json with thousands of added tokens has about 1 MB
+from trustgap.models.files import read_text
 
 
 def _turns(turn: str, opening: str, start: str = "") -> str:
@@ -55,8 +53,8 @@ def template_text(given: str | None) -> str | None:
     if built_in := BUILT_IN.get(given.lower()):
         return built_in
     try:
-        text = _read(Path(given).expanduser()) if given else ""
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        text = template_at(Path(given).expanduser()) if given else ""
+    except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise TrustgapError(f"The template '{given}' cannot be read ({cause}); name {CHOICES}.") from error
     if not text.strip():
@@ -72,15 +70,13 @@ def no_template(source: str) -> TrustgapError:
     )
 
 
-def _read(path: Path) -> str:
+def template_at(path: Path) -> str:
+    """Of a folder, or of a GGUF, JSON or Jinja file."""
     from trustgap.models import vocabulary, weights
 
     if path.is_dir():
         return vocabulary.chat_template(path)
-    size = path.stat().st_size
+    path.stat()  # or a missing file would pass for one with no settings
     if path.suffix.lower() == ".gguf":
         return str(weights.read([path]).get("tokenizer.chat_template", ""))
-    if path.suffix.lower() == ".json":
-        return vocabulary.template_in(path) if size <= _LARGEST else ""
-    data = path.read_bytes() if size <= _LARGEST else b""
-    return data.decode(json.detect_encoding(data))  # UTF-8 or -16, with or without a BOM
+    return vocabulary.template_in(path) if path.suffix.lower() == ".json" else read_text(path)

@@ -1,12 +1,14 @@
 """Describes a tokenizer.json to llama.cpp, or says which part of it llama.cpp would read differently."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from gguf import Keys, TokenType
 
-from trustgap.models.checkpoint import Json, UnsupportedError, read_json
+from trustgap.models.checkpoint import Json, UnsupportedError, read_json, token_ids
+from trustgap.models.files import damaged, read_text
 from trustgap.models.weights import Weights
 
 END_KEYS = (Keys.Tokenizer.EOS_ID, Keys.Tokenizer.EOT_ID, Keys.Tokenizer.EOM_ID)
@@ -58,15 +60,18 @@ def add_vocabulary(model: Weights, folder: Path) -> None:
 
 
 def chat_template(folder: Path) -> str:
-    if (file := folder / "chat_template.jinja").exists():
-        return file.read_text(encoding="utf-8")
+    if os.path.lexists(file := folder / "chat_template.jinja"):
+        return read_text(file).replace("\r\n", "\n").replace("\r", "\n")  # as transformers reads it
     return template_in(folder / "tokenizer_config.json") or template_in(folder / "chat_template.json")
 
 
 def template_in(settings: Path) -> str:
     template = read_json(settings).get("chat_template") or ""
-    if isinstance(template, list):
-        template = {entry["name"]: entry["template"] for entry in template}.get("default", "")
+    try:
+        if isinstance(template, list):
+            template = {entry["name"]: entry["template"] for entry in template}.get("default", "")
+    except (KeyError, TypeError) as error:
+        raise damaged(settings, "its chat templates lack a name or a text") from error
     return str(template)
 
 
@@ -153,9 +158,7 @@ def _add_special_ids(model: Weights, folder: Path, tokenizer: Json, tokens: list
     configs = [read_json(folder / name) for name in ("generation_config.json", "config.json")]
 
     def ids_of(role: str) -> list[int]:
-        found = [ids.get(special_token(folder, role) or "")]
-        for value in (config.get(f"{role}_token_id") for config in configs):
-            found += value if isinstance(value, list) else [value]
+        found = [ids.get(special_token(folder, role) or ""), *token_ids(role, configs)]
         return [index for index in dict.fromkeys(found) if index is not None and 0 <= index < len(tokens)]
 
     for role, key in (("bos", Keys.Tokenizer.BOS_ID), ("unk", Keys.Tokenizer.UNK_ID)):

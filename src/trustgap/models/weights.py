@@ -13,11 +13,12 @@ from typing import Any, BinaryIO
 
 import gguf
 import numpy as np
-from gguf import GGMLQuantizationType, GGUFValue, GGUFValueType
+from gguf import GGMLQuantizationType, GGUFValue, GGUFValueType, Keys
 from numpy.typing import NDArray
 
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
+from trustgap.models.files import MOST_TENSORS, MOST_VALUES, brief, opened
 
 Floats = NDArray[np.float32]
 Encoder = Callable[[Floats, GGMLQuantizationType], NDArray[Any]]
@@ -26,6 +27,15 @@ EMBEDDING, HEAD = "token_embd.weight", "output.weight"
 
 _WEIGHTS_AT_ONCE = 1 << 20
 _MOST_THREADS = 8  # each holds a block, and more would only wait for the disk
+_LARGEST_HEADER = 128 << 20  # bytes; Gemma's has about 16 MB
+# Of the settings that are used before llama.cpp has checked them.
+_TYPES = {
+    Keys.General.ALIGNMENT: int,
+    Keys.General.ARCHITECTURE: str,
+    Keys.General.FILE_TYPE: int,
+    Keys.Split.LLM_KV_SPLIT_COUNT: int,
+    Keys.Tokenizer.CHAT_TEMPLATE: str,
+}
 _STRUCT_CODES = {
     GGUFValueType.UINT8: "B",
     GGUFValueType.INT8: "b",
@@ -87,14 +97,14 @@ class Weights:
         self.metadata[self._expand(key)] = GGUFValue(value, kind)
 
     def _expand(self, key: str) -> str:
-        return key.format(arch=self.get(gguf.Keys.General.ARCHITECTURE)) if "{arch}" in key else key
+        return key.format(arch=self.get(Keys.General.ARCHITECTURE)) if "{arch}" in key else key
 
 
 def write(weights: Weights, path: Path, encode: Encoder = gguf.quantize) -> None:
-    writer = gguf.GGUFWriter(path, weights.get(gguf.Keys.General.ARCHITECTURE))
+    writer = gguf.GGUFWriter(path, weights.get(Keys.General.ARCHITECTURE))
     for key, entry in weights.metadata.items():
-        describes_old_file = key.startswith("split.") or key == gguf.Keys.General.ALIGNMENT
-        if not describes_old_file and key != gguf.Keys.General.ARCHITECTURE and entry.value != []:
+        describes_old_file = key.startswith("split.") or key == Keys.General.ALIGNMENT
+        if not describes_old_file and key != Keys.General.ARCHITECTURE and entry.value != []:
             writer.add_key_value(key, entry.value, entry.type, entry.sub_type)
     for name, tensor in weights.tensors.items():
         writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), tensor.nbytes, tensor.type)
@@ -127,14 +137,14 @@ def read(parts: Sequence[Path]) -> Weights:
     weights = Weights()
     for path in reversed(parts):  # the first part has the last word on metadata
         try:
-            with path.open("rb") as file:
+            with opened(path) as file:
                 part = _Header(file, path).weights()
-        except (ValueError, KeyError, IndexError, TypeError, ZeroDivisionError, RecursionError) as error:
+        except (ValueError, KeyError) as error:
             raise TrustgapError(
-                f"{path} is not a sound GGUF file ({error}); delete it, then download or make it again."
+                f"{path} is not a sound GGUF file ({brief(error)}); delete it, then download or make it again."
             ) from error
         weights = Weights(weights.metadata | part.metadata, part.tensors | weights.tensors)
-    if weights.get(gguf.Keys.Split.LLM_KV_SPLIT_COUNT, 1) > len(parts):
+    if weights.get(Keys.Split.LLM_KV_SPLIT_COUNT, 1) > len(parts):
         raise TrustgapError(
             f"{parts[0]} is one part of a split GGUF; keep all parts in one folder under their first names."
         )
@@ -146,6 +156,7 @@ class _Header:
 
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._file, self._path, self._size = file, path, path.stat().st_size
+        self._values_left, self._bytes_left = MOST_VALUES, _LARGEST_HEADER
 
     def weights(self) -> Weights:
         if self._file.read(4) != b"GGUF":
@@ -155,19 +166,30 @@ class _Header:
         if (version := self._number("I")) not in (2, 3):
             raise ValueError(f"it has version {version}")
         tensor_count, entry_count = self._numbers("Q", 2)
+        if max(tensor_count, entry_count) > MOST_TENSORS:
+            raise ValueError(f"it has over {MOST_TENSORS:,} tensors or settings")
         weights = Weights({self._text(): self._entry() for _ in range(entry_count)})
+        for key, entry in weights.metadata.items():
+            if not isinstance(entry.value, _TYPES.get(key, object)):
+                raise ValueError(f"its {key} is of the wrong type")
         places = [self._place() for _ in range(tensor_count)]
-        alignment = weights.get(gguf.Keys.General.ALIGNMENT, gguf.GGUF_DEFAULT_ALIGNMENT)
+        if (alignment := weights.get(Keys.General.ALIGNMENT, gguf.GGUF_DEFAULT_ALIGNMENT)) < 1:
+            raise ValueError(f"it has an alignment of {alignment}")
         data = gguf.GGUFWriter.ggml_pad(self._file.tell(), alignment)
+        end = 0
         for name, shape, kind, offset in places:
             tensor = Tensor(shape, kind, partial(_read_rows, self._path, data + offset, shape, kind))
-            if data + offset + tensor.nbytes > self._size:
+            if offset < end or name in weights.tensors:
+                raise ValueError(f"{name} overlaps another tensor")
+            if data + (end := offset + tensor.nbytes) > self._size:
                 raise ValueError("it is cut short")
             weights.tensors[name] = tensor
         return weights
 
     def _place(self) -> tuple[str, tuple[int, ...], GGMLQuantizationType, int]:
-        name, shape = self._text(), self._numbers("Q", self._number("I"))[::-1]
+        name, axes = self._text(), self._number("I")
+        if not 0 < axes <= 4 or 0 in (shape := self._numbers("Q", axes)[::-1]):
+            raise ValueError(f"{name} has no possible shape")
         return name, shape, GGMLQuantizationType(self._number("I")), self._number("Q")
 
     def _entry(self) -> GGUFValue:
@@ -178,6 +200,9 @@ class _Header:
         return GGUFValue(self._values(item, self._number("Q")), kind, item)
 
     def _values(self, kind: GGUFValueType, count: int) -> list[Any]:
+        self._values_left -= count
+        if self._values_left < 0:
+            raise ValueError(f"it has over {MOST_VALUES:,} values")
         if kind == GGUFValueType.STRING:
             return [self._text() for _ in range(count)]
         return list(self._numbers(_STRUCT_CODES[kind], count))
@@ -192,7 +217,10 @@ class _Header:
         return struct.unpack(f"<{count}{code}", self._bytes(count * struct.calcsize(code)))
 
     def _bytes(self, count: int) -> bytes:
-        if count > self._size or len(data := self._file.read(count)) < count:
+        self._bytes_left -= count
+        if self._bytes_left < 0:
+            raise ValueError(f"its header has over {_LARGEST_HEADER >> 20} MB")
+        if len(data := self._file.read(count)) < count:
             raise ValueError("it is cut short")
         return data
 

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
-from trustgap.models.checkpoint import Json, explain, read_json
+from trustgap.models.checkpoint import Json, explain, read_json, token_ids
 from trustgap.models.vocabulary import special_token
 from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
@@ -72,8 +72,7 @@ class TokenizerFile(Vocabulary):
 
     def _ids(self, role: str, folders: Sequence[Path], configs: Sequence[Json]) -> list[int]:
         found = [self._tokenizer.token_to_id(special_token(folder, role) or "") for folder in folders]
-        for value in (config.get(f"{role}_token_id") for config in configs):
-            found += value if isinstance(value, list) else [value]
+        found += token_ids(role, configs)
         return [
             token for token in found if token is not None and 0 <= token < self._tokenizer.get_vocab_size()
         ]

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import transformers
-from safetensors import SafetensorError, safe_open
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.models import sources
 from trustgap.models.builds import base_of, check_one_adapter
 from trustgap.models.cache import fingerprint
-from trustgap.models.checkpoint import Json, read_json
-from trustgap.runtimes.decoding.folders import brief, facts, path_in, template_of
+from trustgap.models.checkpoint import Json, read_config, read_json, tensors_in
+from trustgap.models.files import brief
+from trustgap.runtimes.decoding.folders import facts, path_in, template_of
 
 _UNSTATED_CONTEXT = 2048  # tokens
 
@@ -50,11 +50,15 @@ class Folders(NamedTuple):
 
     def config(self) -> Any:
         """Made from the class that transformers has for it, so that no code of the model's own can run."""
-        saved = read_json(self.model / "config.json")
+        saved = read_config(self.model)
         if saved.get("quantization_config") or saved.get("quantization"):
             raise TrustgapError(
                 f"{self.model} holds quantized safetensors, which hf: does not run; "
                 "serve the model, as with vLLM, and name the server."
+            )
+        if "configuration_files" in saved:
+            raise unloadable(
+                self.model, "config.json points to settings that the build's hash would not cover"
             )
         known = transformers.CONFIG_MAPPING
         kind = str(saved.get("model_type"))
@@ -120,13 +124,13 @@ def _folders(model: str, adapter: str | None) -> Folders:
     return Folders(folder, lora)
 
 
-def _without_kernels(settings: Json) -> Json:
-    """A setting such as attn_implementation can name code to download."""
-    return {
-        key: _without_kernels(value) if isinstance(value, dict) else value
-        for key, value in settings.items()
-        if not key.endswith("_implementation")
-    }
+def _without_kernels(settings: Any) -> Any:
+    """A setting such as _attn_implementation_internal can name code to download."""
+    if isinstance(settings, list):
+        return [_without_kernels(each) for each in settings]
+    if isinstance(settings, dict):
+        return {key: _without_kernels(each) for key, each in settings.items() if "_implementation" not in key}
+    return settings
 
 
 def _context(config: Any) -> int | None:
@@ -141,12 +145,8 @@ def _count(shards: Iterable[Path]) -> tuple[Counter[str], int]:
     """The weights of each type, and their bits in all."""
     weights: Counter[str] = Counter()
     for shard in shards:
-        try:
-            with safe_open(shard, "numpy") as file:
-                for view in map(file.get_slice, file.keys()):
-                    weights[view.get_dtype()] += prod(view.get_shape())
-        except (OSError, SafetensorError) as error:
-            raise unloadable(shard, error) from error
+        for kind, shape in tensors_in(shard).values():
+            weights[kind] += prod(shape)
     # Older checkpoints hold their attention masks too.
     weights = Counter({kind: count for kind, count in weights.items() if "F" in kind})
     return weights, sum(count * int(re.findall(r"\d+", kind)[0]) for kind, count in weights.items())

@@ -10,8 +10,8 @@ from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
+from trustgap.models.files import brief
 from trustgap.runtimes.decoding.context import BATCH, SEQUENCES, STATES, Context, Feed, Logits
-from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 
 # The families that are tested to know a token's place only from its position id and the mask.

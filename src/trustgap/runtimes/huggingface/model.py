@@ -1,5 +1,6 @@
 """Loads weights from the very files that a build's hash covers, and refuses any that do not fit."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ from safetensors.torch import load_file
 
 from trustgap.errors import TrustgapError
 from trustgap.extras import needing
-from trustgap.models.checkpoint import read_json
-from trustgap.runtimes.decoding.folders import brief
+from trustgap.machine import check_memory
+from trustgap.models.checkpoint import read_json, tensors_in
+from trustgap.models.files import brief
 from trustgap.runtimes.huggingface.builds import Folders, unloadable
 from trustgap.runtimes.huggingface.contexts import SHARING
 
@@ -32,6 +34,8 @@ def load_model(folders: Folders, device: str, dtype: torch.dtype) -> Any:
         config = config.get_text_config()
     # Only plain attention caps its scores, as Gemma 2 does.
     fused = config.model_type in SHARING and not getattr(config, "attn_logit_softcapping", None)
+    if device == "cpu":  # on the way to a GPU the weights stay mapped from their files
+        _check_room(folders.model, family, config, dtype)
     try:
         # Given the folder, transformers would follow its settings to other files, pickles among them.
         model, report = family.from_pretrained(
@@ -60,12 +64,23 @@ def load_model(folders: Folders, device: str, dtype: torch.dtype) -> Any:
         ) from error
 
 
+def _check_room(folder: Path, family: Any, config: Any, dtype: torch.dtype) -> None:
+    """By the settings and not the files, since transformers makes whatever the files lack."""
+    try:
+        with torch.device("meta"):
+            count = family(deepcopy(config)).num_parameters()
+    except Exception as error:  # each family fails in its own way
+        raise unloadable(folder, error) from error
+    check_memory(count * dtype.itemsize, f"{folder}, in {str(dtype).removeprefix('torch.')},")
+
+
 def _adapt(model: Any, folder: Path) -> None:
     """In place."""
     with needing("hf"):
         import peft
 
     saved = read_json(folder / "adapter_config.json")
+    tensors_in(folder / "adapter_model.safetensors")  # were it gone, PEFT would look for a pickle
     # The others add tokens to a prompt, switch on in its middle, or import a module that they name.
     if (
         saved.get("peft_type") != "LORA"

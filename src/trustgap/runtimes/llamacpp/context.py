@@ -11,7 +11,7 @@ import numpy as np
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
 from trustgap.machine import cores
-from trustgap.models.native import complaint
+from trustgap.models.native import check_room, complaint, failure
 from trustgap.runtimes.decoding.context import BATCH, SEQUENCES, STATES, Feed, Logits
 from trustgap.runtimes.decoding.lanes import lanes_for
 
@@ -51,9 +51,7 @@ class Context:
                 llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
                 outputs[feed.sequence] = index
         if llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch):
-            raise TrustgapError(
-                f"llama.cpp failed to decode ({complaint()}); the same command continues the run."
-            )
+            raise failure("decode", way_out="the same command continues the run")
         return {
             sequence: np.ctypeslib.as_array(
                 llama_cpp.llama_get_logits_ith(self._handle, index), (self._width,)
@@ -77,6 +75,8 @@ class Context:
 
 
 def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_model_p:
+    if not vocabulary_only:
+        check_room(build.size, f"The build {build.name}")
     params = llama_cpp.llama_model_default_params()
     params.vocab_only = vocabulary_only
     params.n_gpu_layers = -1 if llama_cpp.llama_supports_gpu_offload() else 0
@@ -84,9 +84,7 @@ def load_model(build: Build, vocabulary_only: bool = False) -> llama_cpp.llama_m
         os.fsencode(build.file), params
     )
     if model is None:
-        raise TrustgapError(
-            f"llama.cpp cannot load {build.file} ({complaint()}); download or convert it again."
-        )
+        raise failure(f"load {build.file}")
     return model
 
 
@@ -105,9 +103,13 @@ def start_context(
     stack: ExitStack, model: llama_cpp.llama_model_p, build: Build, params: llama_cpp.llama_context_params
 ) -> Context:
     """A context over loaded weights, which lasts until the stack closes."""
+    if not _is_stateful(model):  # whose layers mostly keep no cells
+        check_room(
+            params.n_ctx * _cell_bytes(model), f"A context of {params.n_ctx:,} tokens for {build.name}"
+        )
     handle = llama_cpp.llama_init_from_model(model, params)
     if handle is None:
-        raise TrustgapError(f"llama.cpp cannot start {build.file} ({complaint()}); free some memory.")
+        raise failure(f"start {build.file}", way_out="free some memory")
     stack.callback(llama_cpp.llama_free, handle)
     if build.adapter:
         _attach(model, handle, build.adapter)
@@ -123,9 +125,7 @@ def _layout(
     model: llama_cpp.llama_model_p, longest: int, total: int
 ) -> tuple[int, llama_cpp.llama_context_params]:
     """How many lanes to run, and the settings of each."""
-    head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
-    heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
-    cells = CACHE_BYTES // (2 * 2 * heads * head)  # a key and a value, in 16 bits
+    cells = CACHE_BYTES // _cell_bytes(model)
     most = 1 if llama_cpp.llama_supports_gpu_offload() else cells // max(longest, BATCH)
     if llama_cpp.llama_model_size(model) > LARGE:
         # Each lane reads all the weights at each step, which only a batch that stays full pays for.
@@ -139,6 +139,12 @@ def _layout(
     params.kv_unified = True  # a fork shares its parent's cells
     params.swa_full = True  # a sliding window must not overwrite cells that forks still share
     return lanes, params
+
+
+def _cell_bytes(model: llama_cpp.llama_model_p) -> int:
+    head = llama_cpp.llama_model_n_embd(model) // max(1, llama_cpp.llama_model_n_head(model))
+    heads = llama_cpp.llama_model_n_layer(model) * max(1, llama_cpp.llama_model_n_head_kv(model))
+    return int(2 * 2 * heads * head)  # a key and a value, in 16 bits
 
 
 def _is_stateful(model: llama_cpp.llama_model_p) -> bool:

@@ -10,10 +10,10 @@ import onnxruntime_genai as genai
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
-from trustgap.machine import cores
+from trustgap.machine import check_memory, cores
+from trustgap.models.files import brief
 from trustgap.runtimes.decoding.cache import shared
 from trustgap.runtimes.decoding.context import BATCH, Feed, Logits
-from trustgap.runtimes.decoding.folders import brief
 from trustgap.runtimes.decoding.lanes import lanes_for
 
 VERSION: str = genai.__version__
@@ -22,6 +22,7 @@ VERSION: str = genai.__version__
 @contextmanager
 def open_contexts(build: Build, longest: int) -> Iterator[list["Rewinding"]]:
     """Loads a build once, with a context for each lane. Each has room for `longest` tokens."""
+    check_memory(build.size, f"The build {build.name}")
     lanes = lanes_for(cores())
     # The lanes share one pool of threads, and each works too.
     session = {"intra_op_num_threads": cores() - lanes + 1}
@@ -34,9 +35,10 @@ def open_contexts(build: Build, longest: int) -> Iterator[list["Rewinding"]]:
         params = genai.GeneratorParams(model)
         params.set_search_options(max_length=min(longest + 1, build.context), batch_size=1, num_beams=1)
         yield [Rewinding(partial(genai.Generator, model, params), longest) for _ in range(lanes)]
-    except RuntimeError as error:
+    except (RuntimeError, MemoryError) as error:
+        way_out = "free some memory" if "alloc" in str(error) else "build it again, with -e cpu"
         raise TrustgapError(
-            f"ONNX Runtime GenAI cannot run {build.file} ({brief(error)}); build it again, with -e cpu."
+            f"ONNX Runtime GenAI cannot run {build.file} ({brief(error)}); {way_out}."
         ) from error
 
 

@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from trustgap.core import Request
 from trustgap.runtimes.servers.choices import Position
-from trustgap.runtimes.servers.connection import Connection, Json
+from trustgap.runtimes.servers.connection import Connection, Count, Json
 from trustgap.runtimes.servers.server import Answer
 
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}  # as in every local runtime
@@ -38,8 +38,8 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
 
 
 class _Chunk(BaseModel):

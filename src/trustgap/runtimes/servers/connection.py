@@ -10,13 +10,14 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from trustgap.errors import TrustgapError
 from trustgap.escape import one_line
+from trustgap.models.files import DEEPEST, parse_json
 from trustgap.runtimes.servers import failures
 from trustgap.runtimes.servers.address import key_for, may_use_proxy, origin_of, without_key
 from trustgap.runtimes.servers.failures import HungError, RefusedError, RequestError, retried
@@ -25,11 +26,15 @@ TIMEOUT = 120  # seconds of silence
 _CONNECTING = 10  # seconds
 _SLOWEST = 60  # tokens in a time-out's time
 _BYTES, _BYTES_A_TOKEN = 4 << 20, 1 << 10
-_NOT_DATA = re.compile(rb"\s*$|:|event:|id:|retry:|data: *(\[DONE\])?\s*$")
+_NOT_DATA = re.compile(rb"\s*+$|:|event:|id:|retry:|data: *+(\[DONE\])?\s*+$")
 
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 Json = dict[str, Any]
+LARGEST_COUNT = 1 << 53
+Count = Annotated[
+    int, Field(ge=0, le=LARGEST_COUNT)
+]  # of tokens, bytes or weights, such that a run can store it
 
 
 @cache
@@ -174,9 +179,9 @@ async def _read(answer: httpx.Response, limit: int, take: Callable[[Any], None])
 
 def _parsed(data: bytes | bytearray) -> Any:
     try:
-        return json.loads(data.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        raise RequestError("sent an answer that is not JSON") from None
+        return parse_json(data.decode(errors="replace"))
+    except ValueError:
+        raise RequestError(f"sent an answer that is not JSON, or nests over {DEEPEST} deep") from None
 
 
 def _complaint(document: Any) -> str:

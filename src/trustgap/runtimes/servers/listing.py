@@ -8,20 +8,20 @@ from pydantic import BaseModel
 
 from trustgap.errors import TrustgapError
 from trustgap.runtimes.servers.address import checked_url
-from trustgap.runtimes.servers.connection import Connection
+from trustgap.runtimes.servers.connection import Connection, Count
 from trustgap.runtimes.servers.failures import RefusedError
 
 
 class Weights(BaseModel):
-    size: int = 0
-    n_params: int = 0
+    size: Count = 0
+    n_params: Count = 0
 
 
 class Model(BaseModel):
     id: str
     owned_by: str | None = None
     root: str | None = None  # this and the next are vLLM's
-    max_model_len: int | None = None
+    max_model_len: Count | None = None
     aliases: list[str] | None = None  # this and the next are llama-server's
     meta: Weights | None = None
 

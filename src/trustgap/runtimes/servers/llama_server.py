@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 from trustgap.core import Build, Message, Prompt, Request
 from trustgap.runtimes.servers.compatible import Compatible
 from trustgap.runtimes.servers.completions import NO_THINKING, complete
+from trustgap.runtimes.servers.connection import Count
 from trustgap.runtimes.servers.failures import RefusedError
 from trustgap.runtimes.servers.listing import Listing, Weights
 from trustgap.runtimes.servers.server import NEVER_GIVEN, Answer, fingerprint_of, turns_of
@@ -19,12 +21,12 @@ _LISTED = 100  # likeliest tokens
 
 
 class _Slot(BaseModel):
-    n_ctx: int = Field(gt=0)
+    n_ctx: Count = Field(gt=0)
 
 
 class Properties(BaseModel):
     default_generation_settings: _Slot
-    total_slots: int = Field(1, gt=0)
+    total_slots: Count = Field(1, gt=0)
     model_path: str = ""
     model_ftype: str = ""
     chat_template: str = ""
@@ -36,7 +38,7 @@ class _Rendered(BaseModel):
 
 
 class _Tokens(BaseModel):
-    tokens: tuple[int, ...]
+    tokens: tuple[Annotated[int, Field(ge=0, lt=1 << 31)], ...]
 
 
 class LlamaServer(Compatible):

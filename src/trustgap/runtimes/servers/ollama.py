@@ -7,13 +7,14 @@ from collections import Counter
 from typing import Any
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trustgap.core import Build, Request
 from trustgap.errors import TrustgapError
+from trustgap.models.kinds import precision_of
 from trustgap.runtimes.servers.address import checked_url
 from trustgap.runtimes.servers.choices import Position
-from trustgap.runtimes.servers.connection import Connection, Json
+from trustgap.runtimes.servers.connection import LARGEST_COUNT, Connection, Count, Json
 from trustgap.runtimes.servers.remote import Home
 from trustgap.runtimes.servers.server import ONE_TOKEN, Answer, Server, fingerprint_of, seed_of, turns_of
 
@@ -36,7 +37,7 @@ class _Version(BaseModel):
 class _Tag(BaseModel):
     name: str
     digest: str = ""
-    size: int = 0
+    size: Count = 0
 
 
 class _Tags(BaseModel):
@@ -45,7 +46,7 @@ class _Tags(BaseModel):
 
 class _Tensor(BaseModel):
     type: str
-    shape: list[int]
+    shape: list[Count] = Field(max_length=8)
 
 
 class _Shown(BaseModel):
@@ -69,9 +70,9 @@ class _Piece(_Said):
     logprobs: list[Position] | None = None
     done: bool
     done_reason: str = "stop"
-    prompt_eval_count: int = 0
-    eval_count: int = 0
-    load_duration: float = 0  # nanoseconds
+    prompt_eval_count: Count = 0
+    eval_count: Count = 0
+    load_duration: float = Field(0, ge=0, le=LARGEST_COUNT)  # nanoseconds
 
 
 class Ollama(Server):
@@ -96,7 +97,7 @@ class Ollama(Server):
         self._own = dict(re.findall(r"^(\w+) +(.*)", self._shown.parameters, re.MULTILINE))
         asked = self._own.get("num_ctx", "")
         trained = self._count(f"{(self._shown.model_info or {}).get('general.architecture')}.context_length")
-        self._context = min(int(asked) if asked.isdecimal() else _CONTEXT, trained or 1 << 30)
+        self._context = min(int(asked) if re.fullmatch(r"\d{1,15}", asked) else _CONTEXT, trained or 1 << 30)
 
     def build(self, source: str, name: str) -> Build:
         size, weights = self._tag.size, self._count("general.parameter_count")
@@ -145,15 +146,13 @@ class Ollama(Server):
 
     def _count(self, key: str) -> int:
         value = (self._shown.model_info or {}).get(key)
-        return value if isinstance(value, int) else 0
+        return value if isinstance(value, int) and 0 < value <= LARGEST_COUNT else 0
 
     def _precision(self) -> str:
         counts: Counter[str] = Counter()
         for tensor in self._shown.tensors or []:
             counts[tensor.type] += math.prod(tensor.shape)
-        shares = [(kind, count / counts.total()) for kind, count in counts.most_common() if count > 0]
-        listed = ", ".join(f"{kind} {share:.0%}" for kind, share in shares if share > 0.005)
-        return listed or str(self._shown.details.get("quantization_level", ""))
+        return precision_of(counts) or str(self._shown.details.get("quantization_level", ""))
 
     def _notes(self) -> tuple[str, ...]:
         notes = []
