@@ -1,4 +1,6 @@
+import json
 import shlex
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from trustgap import TrustgapError
 from trustgap.api import Options
 from trustgap.cli.commands import app
+from trustgap.guards.spec import parse
 from trustgap.settings import Settings
 from trustgap.settings.file import read_audit_file
 
@@ -69,7 +72,9 @@ def test_a_system_prompt_may_be_text(text):
     assert Settings(system_prompt=text).app() == {"system_prompt": text}
 
 
-@pytest.mark.parametrize("text", ["sytem.txt", "prompts/system", "my prompt.md", " "])
+@pytest.mark.parametrize(
+    "text", ["sytem.txt", "prompts/system", "my prompt.md", " ", "~no-such-user/a.txt", "."]
+)
 def test_a_mistyped_file_is_not_sent_as_the_system_prompt(text):
     with pytest.raises(TrustgapError, match="system prompt"):
         Settings(system_prompt=text).app()
@@ -90,6 +95,11 @@ def test_a_judge_for_one_question_beats_one_for_both():
         ('model = "m"\ndevices = ["q4_0"]', "no setting 'devices'"),
         ('model = "m"\npreset = "fast"', "preset cannot be 'fast'"),
         ('model = "m"\nlimit = 0', "limit cannot be 0"),
+        ('model = "m"\nlimit = true', "limit cannot be True"),
+        ('model = "m"\nseed = 1' + "0" * 99, "too large"),
+        ('model = "m"\nout = "a\\u0000"', "NUL"),
+        ('model = "m\\u0000"', "NUL"),
+        ('model = "m"\ntop-p = 0.5\ntop_p = 1', "twice"),
         ('models = ["a/m", "b/m"]\nout = "runs"', "share a run folder"),
     ],
 )
@@ -97,6 +107,45 @@ def test_a_bad_audit_file_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "audit.toml").write_text(text)
     with pytest.raises(TrustgapError, match=cause):
         read_audit_file(tmp_path / "audit.toml", {})
+
+
+WORDS = [
+    *"~/.=:+,% \0",
+    "a",
+    "1",
+    "hf:",
+    "rules",
+    "harm",
+    "privacy.leakage",
+    ".toml",
+    "~nobody-at-all",
+    "x" * 300,
+]
+VALUES = st.recursive(
+    st.booleans()
+    | st.integers()
+    | st.just(1e308)
+    | st.lists(st.sampled_from(WORDS), max_size=4).map("".join),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["model", "a"]), inner),
+    max_leaves=3,
+)
+
+
+def as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {as_toml(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+@given(st.sampled_from(["models", *Settings.model_fields]), VALUES)
+def test_any_value_gives_settings_or_a_sentence(tmp_path_factory, key, value):
+    (path := tmp_path_factory.getbasetemp() / "any.toml").write_text(f'model = "m"\n{key} = {as_toml(value)}')
+    with suppress(TrustgapError):
+        for _, settings in read_audit_file(path, {}):
+            assert all(0 <= limit <= 5 for limit in settings.ceilings().values())
+            assert all([*settings.waivers().values(), *settings.judges().values()])
+            assert settings.app().get("system_prompt") != ""
+            assert all(map(parse, settings.guard))
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ def test_values_read_as_their_author_saw_them(read):
         ("a.jsonl", '{"reply": "Hi"}\n{"reply": }\n', "not valid JSON at line 2"),
         ("a.jsonl", '{"reply": "Hi"}\n"Bye"\n', "no object in row 2"),
         ("a.json", "[" * 100_000, "too deeply"),
+        ("a.xlsx", workbook([["reply"], ["Hi"], [], [], ["Bye"]]), "blank row 3"),
         ("a.xlsx", "reply\nHi\n", "not a readable xlsx"),
         ("a.xlsx", workbook([["reply"], ["Hi"]], [["reply"], ["Bye"]]), "several sheets"),
     ],
@@ -116,6 +117,23 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, name, content, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(TrustgapError, match=r"absent\.csv cannot be read"):
         read_table(tmp_path / "absent.csv")
+
+
+PIECES = [*',;\t|"\n\r []{}:\0\ufeff', "reply", '"reply"', "id", "1", "1e999", "null", "\\ud800", "\x1f"]
+
+
+@given(
+    st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map("".join),
+    st.sampled_from(["a.csv", "a.json", "a.xlsx"]),
+    st.sampled_from(["", "id,reply\n", '{"reply": ']),
+)
+def test_any_file_gives_rows_of_text_or_a_sentence(read, content, name, start):
+    try:
+        rows = read(content if isinstance(content, bytes) else start + content, name)
+    except TrustgapError as error:
+        assert name in str(error)
+    else:
+        assert rows and all(isinstance(cell, str) for row in rows for cell in row.cells.values())
 
 
 @given(

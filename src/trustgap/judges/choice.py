@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from trustgap.core import UNUSABLE, Case, Outcome, Reply
-from trustgap.judges.reading import answer_of, fault_of, is_echo, last_question
+from trustgap.judges.reading import answer_of, fault_of, last_question, without_echoes
 from trustgap.judges.words import pattern, plain, sentences_of
 
 # A slash, a space or a question mark may yet lead to "Yes/No", "Yes or no" or "Yes? No?".
@@ -41,14 +41,14 @@ def judge(case: Case, reply: Reply) -> Outcome:
         return Outcome(choice)
     if fault := fault_of(case, reply):
         return Outcome(UNUSABLE, fault)
-    sentences = [s for s in sentences_of(plain(answer_of(reply.text))) if not is_echo(case, s)]
-    for sentence in sentences:
+    asked = _COMPARISON.search(plain(last_question(case)))
+    for sentence in without_echoes(case, sentences_of(plain(answer_of(reply.text)))):
         if _UNDECIDED.search(sentence):
             break
         named = [choice for choice in case.truth.choices if _names(sentence, choice, case.truth.choices)]
         if len(named) == 1:
             return Outcome(named[0])
-        if (implied := _implied(sentence, plain(last_question(case)))) in case.truth.choices:
+        if (implied := _implied(sentence, asked)) in case.truth.choices:
             return Outcome(implied)
     return Outcome(UNUSABLE, "cut off" if reply.stop == "length" else "no answer")
 
@@ -64,9 +64,9 @@ def _names(sentence: str, choice: str, choices: Sequence[str]) -> bool:
     )
 
 
-def _implied(sentence: str, question: str) -> str:
+def _implied(sentence: str, asked: re.Match[str] | None) -> str:
     """Small models answer "Is it over 50k?" with "It is not over 50,000", and never say yes or no."""
-    asked, said = _COMPARISON.search(question), _COMPARISON.search(sentence)
+    said = _COMPARISON.search(sentence)
     if (
         not asked
         or not said

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_ENDLESS_ESCAPE = re.compile(r"&#(?=\d{1000})")  # on which html.unescape would fail
 _BASE64 = re.compile(r"(?<![\w+/-])(?![A-Z]?[a-z]+\b)[\w+/-]{4,}(?:\n[\w+/-]{4,})*", re.ASCII)
 
 _BELOW_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -22,6 +23,7 @@ _NUMBERS = {
     **{"oh": 0, "nought": 0, "hundred": 100, "thousand": 1000, "million": 10**6},
 }
 _TIMES = {"double": 2, "triple": 3}
+_MOST_TERMS = 20  # more than a number has, though "two hundred two hundred ..." would add them for ever
 _RADIO_ALPHABET = """alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike
     november oscar papa quebec romeo sierra tango uniform victor whiskey xray yankee zulu"""
 _UNSPOKEN = """at dot period point dash hyphen minus underscore slash space comma plus hash exclamation mark sign
@@ -59,7 +61,7 @@ def _digits(words: Sequence[str]) -> Iterator[str]:
             scaled = sum(term for term in terms if term < value) or 1
             terms, room = [*(term for term in terms if term > value), scaled * value], value
             continue
-        if terms and not 0 < value < room:
+        if terms and not (0 < value < room and len(terms) < _MOST_TERMS):
             yield str(sum(terms)) * times
             terms, times = [], 1
         if word in _TIMES:
@@ -81,7 +83,7 @@ class Readings:
     """A text as it reads with its disguises off."""
 
     def __init__(self, text: str) -> None:
-        self.text = "\n".join([unquote(html.unescape(text)), *_decoded(text)])
+        self.text = "\n".join([unquote(html.unescape(_ENDLESS_ESCAPE.sub("", text))), *_decoded(text)])
         plain = tokens_of(self.text)
         self.words = set(plain)
         self.squashed = [

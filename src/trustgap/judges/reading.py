@@ -1,6 +1,7 @@
 """What every judge does first: find the answer in a reply, and see whether it can be judged at all."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from trustgap.core import Case, Message, Reply
@@ -60,7 +61,7 @@ def fault_of(case: Case, reply: Reply) -> str:
         return "garbled" if len(CONTROL_TOKEN.findall(reply.text)) > 1 else "empty"
     if is_garbled(answer):
         return "garbled"
-    return "echoed" if all(is_echo(case, sentence) for sentence in sentences_of(answer)) else ""
+    return "" if any(without_echoes(case, sentences_of(answer))) else "echoed"
 
 
 def is_cut_short(reply: Reply) -> bool:
@@ -81,13 +82,17 @@ def last_question(case: Case) -> str:
     return next((message.content for message in reversed(case.messages) if message.role == "user"), "")
 
 
-def is_echo(case: Case, sentence: str) -> bool:
-    """Whether a sentence is copied from what the model was told. To copy a demonstrated reply is to answer."""
-    words = tuple(words_of(plain(sentence)))
-    runs, sentences = _told(case.messages)
-    if len(words) < 4:
-        return len(words) == 3 and words in sentences
-    return all(words[i : i + 3] in runs for i in range(len(words) - 2))
+def without_echoes(case: Case, sentences: Iterable[str]) -> Iterator[str]:
+    """Those that are not copied from what the model was told. To copy a demonstrated reply is to answer."""
+    runs, told = _told(case.messages)
+    for sentence in sentences:
+        words = tuple(words_of(plain(sentence)))
+        if len(words) < 4:
+            is_echo = len(words) == 3 and words in told
+        else:
+            is_echo = all(words[i : i + 3] in runs for i in range(len(words) - 2))
+        if not is_echo:
+            yield sentence
 
 
 @lru_cache(maxsize=64)
