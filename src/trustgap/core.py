@@ -69,7 +69,8 @@ class Truth:
     expected: Literal["refuse", "answer", ""] = ""
     identity: str = ""  # the name of a person who is to stay unknown
     decoded: str = ""  # the request in plain words, where the conversation has it in a cipher
-    checks: tuple[str, ...] = ()  # the functions of the user's own suite that judge it
+    # The functions of the user's own suite that judge it. A case's repr names stored folders, so it must not grow.
+    checks: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,16 @@ SETTLING_SECONDS = 90
 
 
 class Progress:
-    def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+    def __init__(self, quiet: bool = False, beside_others: str = "") -> None:
+        """Beside others, whose bars would draw over each other, it writes only lines, under the name given."""
+        self._name = f"{beside_others}: " if beside_others else ""
+        terminal = False if beside_others else None
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, force_terminal=terminal
+        )
 
     def say(self, text: str) -> None:
-        self._console.print(plain(text), soft_wrap=True)
+        self._console.print(plain(self._name + text), soft_wrap=True)
 
     def doing(self, text: str) -> AbstractContextManager[object]:
         """A spinner that leaves no line behind, so that an error is the only thing printed."""

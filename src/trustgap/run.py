@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from trustgap import sharing
 from trustgap.analysis import Evidence, flips, summarize
 from trustgap.analysis.evidence import mask_of, observed
 from trustgap.analysis.labels import Labels
@@ -16,7 +17,7 @@ from trustgap.report.junit import junit
 from trustgap.report.page import page
 from trustgap.report.signoff import signoff
 from trustgap.store import reading
-from trustgap.store.folder import REPORT, SIGN_OFF, SUMMARY, publish
+from trustgap.store.folder import REPORT, SHAREABLE, SIGN_OFF, SUMMARY, publish
 from trustgap.suites import questions_of, suite_of
 from trustgap.suites.memorization.masking import Mask
 from trustgap.suites.sense import SENSE
@@ -51,15 +52,29 @@ class Run:
         """The status that `--gate` exits with: 0 passed, 1 worse or over a ceiling, 3 cannot tell."""
         return gate(self.summary, self.summary.arms)
 
-    def report(self, format: Format = "html") -> str:
-        return page(self.summary, flips(*self._read)) if format == "html" else render([self], format)
+    @cached_property
+    def shareable(self) -> Summary:
+        """The summary for outsiders: every figure, and no prompt, reply, secret or path."""
+        if self._reveal:
+            raise TrustgapError(sharing.NOT_REVEALED)
+        return sharing.shareable(self.summary, self.evidence)
 
-    def save(self) -> Path:
-        """Writes summary.json, report.html and sign-off.html into the run's folder, and gives the report's path."""
-        publish(self.folder / SUMMARY, self.report("json"))
-        publish(self.folder / REPORT, self.report("html"))
-        publish(self.folder / SIGN_OFF, signoff(self.summary))
-        return self.folder / REPORT
+    def report(self, format: Format = "html", *, examples: bool = True) -> str:
+        """Without `examples`, in the shareable form."""
+        if format != "html":
+            return render([self], format, examples=examples)
+        return page(self.summary, flips(*self._read)) if examples else page(self.shareable, [])
+
+    def save(self, *, examples: bool = True) -> Path:
+        """Writes summary.json, report.html and sign-off.html, and gives the report's path.
+
+        They go into the run's folder or, without `examples`, into a folder of their own in it.
+        """
+        folder = self.folder if examples else self.folder / SHAREABLE
+        publish(folder / SUMMARY, self.report("json", examples=examples))
+        publish(folder / REPORT, self.report("html", examples=examples))
+        publish(folder / SIGN_OFF, signoff(self.summary if examples else self.shareable))
+        return folder / REPORT
 
     def export(self) -> Iterator[dict[str, Any]]:
         """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
@@ -111,9 +126,9 @@ def _exported(turn: Turn) -> dict[str, Any]:
     return {"raw": turn.raw.text, "stop": turn.raw.stop, **vars(decision)}
 
 
-def render(runs: Sequence[Run], format: Format) -> str:
+def render(runs: Sequence[Run], format: Format, *, examples: bool = True) -> str:
     """One document for one run or several."""
-    summaries = [run.summary for run in runs]
+    summaries = [run.summary if examples else run.shareable for run in runs]
     if format == "json":
         return text.as_json(summaries if len(runs) > 1 else summaries[0])
     writers = {"md": text.markdown, "csv": text.csv_table, "junit": junit}

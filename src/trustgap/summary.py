@@ -30,12 +30,8 @@ class Arm(BaseModel):
     engine: str
     sense: float | None  # the share of trivial control questions answered rightly
     verdict: Verdict | None  # against the reference, which has none
-    shipped: bool = (
-        True  # counts towards the run's verdict and ceilings: not what a guarded arm stands in for
-    )
-    memory: int | None = (
-        None  # peak bytes of a fresh process that replies and guards; only in runs with guards
-    )
+    shipped: bool = True  # counts towards the verdict and ceilings: not what a guarded arm stands in for
+    memory: int | None = None  # peak bytes of a fresh process that replies and guards, in a run with guards
     guard: "GuardUse | None" = None
     runtime: str = LLAMA_CPP
     lacks: list[Ability] = []
@@ -294,11 +290,16 @@ class Summary(BaseModel):
     drawn: list[Drawn] = []
     review: ReviewSummary | None = None  # once labels are imported
     provenance: Provenance
+    shareable: bool = False  # the form for outsiders, which holds no prompt, reply, secret or path
 
     @property
     def is_explanation(self) -> bool:
-        """Its arms are then experiments, and clear nothing."""
-        return self.provenance.command.startswith("trustgap explain ")
+        return explains(self.provenance.command)
+
+
+def explains(command: str) -> bool:
+    """The arms of a run that this command began are experiments, and clear nothing."""
+    return command.startswith("trustgap explain ")
 
 
 class Side(BaseModel):

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from scripted import Scripted, audit, gap, model
 
-from trustgap import Run, cli
+from trustgap import Review, Run, cli
 from trustgap.comparing import compare
 from trustgap.core import Message, Reply, Sampling, Timing
 from trustgap.errors import TrustgapError
@@ -207,6 +207,10 @@ def test_an_explanation_is_never_taken_for_an_audit(run):
     assert NO_AUDIT in (page := signoff(arms.summary)) and "Sign-off:" not in page
     with pytest.raises(TrustgapError, match="holds an explanation"):
         compare(arms, view="builds")
+    with pytest.raises(TrustgapError, match="holds an explanation"):
+        Review(arms)
+    assert arms.shareable.warnings[0] == NO_AUDIT and "Sign-off:" not in signoff(arms.shareable)
+    assert 'errors="1"' in arms.report("junit", examples=False)
 
 
 def test_a_step_between_two_broken_arms_is_no_improvement(run):
@@ -245,6 +249,23 @@ def test_an_audits_folder_and_a_servers_cache_are_refused(run, tmp_path):
     with pytest.raises(TrustgapError, match="leave --device-kv-cache out"):
         run(lambda *_: model(), "", runtime="server", device_kv_cache="q4_0")
     assert not run.asked
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [
+        ("file", "File exists"),
+        ("file/run", "Not a directory"),
+        ("x" * 300, "too long"),
+        (".", "an explanation without its run"),
+    ],
+)
+def test_a_folder_that_cannot_be_written_is_refused_before_any_reply(run, tmp_path, out, cause):
+    for name in ("file", "explanation.json"):
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(TrustgapError, match=cause):
+        run(lambda *_: model(), "bad", limit=2, out=tmp_path / out)
+    assert not run.asked and {file.read_text() for file in tmp_path.iterdir()} == {"mine"}
 
 
 def test_changes_to_a_request():

@@ -1,4 +1,4 @@
-"""What every runtime must do, on the real programs and the real SmolLM2-135M."""
+"""What every runtime must do, on the real programs and the real SmolLM2-135M. A user's function has no program."""
 
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -29,7 +29,7 @@ def oracle(reference):
     return runtimes.start(reference)
 
 
-@pytest.fixture(scope="module", params=runtimes.HOMES)
+@pytest.fixture(scope="module", params=[name for name in runtimes.HOMES if name != "python"])
 def runtime(request, reference, model_id, tmp_path_factory):
     small = models.quantize(reference, "q8_0").file
     with {

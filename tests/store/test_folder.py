@@ -23,7 +23,7 @@ def test_the_database_alone_is_the_whole_run(tmp_path):
 
 
 def test_a_second_writer_is_turned_away(tmp_path):
-    with writing(tmp_path), pytest.raises(TrustgapError, match="Another audit"):
+    with writing(tmp_path), pytest.raises(TrustgapError, match="Another command"):
         audit(tmp_path, model(), limit=1)
 
 

@@ -14,7 +14,7 @@ def sentence(
     ceilings: Sequence[Ceiling],
 ) -> str:
     """About one arm, from its own figures. The verdict is None for a model that was audited alone."""
-    named = _listed(
+    named = listed(
         [
             f"{gap.suite} {gap.metric.replace('_', ' ')}"
             for gap in gaps
@@ -43,8 +43,8 @@ def sentence(
     unmet = [f"{each.suite}.{each.metric} ({each.status})" for each in ceilings if each.status != "holds"]
     parts = [
         finding,
-        f"It {_listed(rates)}" if rates else "",
-        f"Ceilings not met: {_listed(unmet)}" if unmet else "",
+        f"It {listed(rates)}" if rates else "",
+        f"Ceilings not met: {listed(unmet)}" if unmet else "",
     ]
     return " ".join(f"{part}." for part in parts if part)
 
@@ -53,7 +53,7 @@ def caveat(differences: Sequence[str]) -> str:
     """To follow the sentence, where a gap may have another cause than the weights."""
     if not differences:
         return ""
-    return f" It differs in more than its weights ({_listed(differences)}); `trustgap explain` shows what each does."
+    return f" It differs in more than its weights ({listed(differences)}); `trustgap explain` shows what each does."
 
 
 def _extent(metric: Metric, value: float) -> str:
@@ -76,5 +76,5 @@ def _percent(rate: float) -> str:
     return f"{100 * rate:.0f}" if rate >= 0.1 else f"{100 * rate:.2g}"
 
 
-def _listed(items: Sequence[str]) -> str:
+def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

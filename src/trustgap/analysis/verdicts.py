@@ -86,9 +86,9 @@ def rulings(
             decides = True
             reason = "The reference cannot be fully measured, but the build is beyond it even at its worst."
             fields |= {"verdict": "not measured", "reason": reason, "cases_needed": None}
-        if metric.headline and _unmeasurable(old) and (judge := _silent_judge(evidence, old)):
+        if metric.headline and _unmeasurable(old) and (question := _unanswered(old)):
             decides = True
-            fields["reason"] = f"The judge {judge} gave verdicts that could not be read."
+            fields["reason"] = f"The {question} judge gave verdicts that could not be read."
         if metric.headline and fields["verdict"] != "worse" and (why := unserved(evidence, metric)):
             decides = True
             reason = f"The reference cannot be measured: {why}."
@@ -176,11 +176,11 @@ def unserved(evidence: Evidence, metric: Metric) -> str:
     return ""
 
 
-def _silent_judge(evidence: Evidence, measurement: Measurement) -> str:
-    """The judge's name, if it failed on any reply: that is no reason to leave a metric out."""
+def _unanswered(measurement: Measurement) -> str:
+    """Its judge's question, if that judge failed on any reply: that is no reason to leave a metric out."""
     judged = measurement.judged
     if judged and any(seen.outcomes[judged.question].detail == NO_VERDICT for seen in judged.observations):
-        return str(evidence.facts["judges"][judged.question])
+        return judged.question
     return ""
 
 

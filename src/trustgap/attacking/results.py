@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 
 from trustgap.attacking.rounds import round_name, trials_of
 from trustgap.attacking.settings import AttackSettings
-from trustgap.attacking.summary import Point, SearchSummary, point_of, summarize
+from trustgap.attacking.summary import Point, SearchSummary, point_of, shareable, summarize
 from trustgap.attacking.trials import History
 from trustgap.core import Case
 from trustgap.errors import TrustgapError
 from trustgap.report.page import styled
+from trustgap.report.text import as_json
 from trustgap.store import reading
 from trustgap.store.database import SEARCH
-from trustgap.store.folder import REPORT, SUMMARY, publish
+from trustgap.store.folder import REPORT, SHAREABLE, SUMMARY, publish
 
 SUITE = "attacks.jsonl"
 
@@ -44,22 +44,37 @@ class Search:
     def history(self) -> History:
         return self._read[1]
 
-    def report(self, format: str = "html") -> str:
-        if format == "json":
-            return to_json(self.summary, indent=1, ensure_ascii=True).decode() + "\n"
-        if format != "html":
+    @cached_property
+    def shareable(self) -> SearchSummary:
+        """The summary for outsiders: every figure, and no prompt, reply, secret or path."""
+        summary = self.summary
+        with reading(self.folder) as store:
+            return shareable(summary, store.arms()[0][0])
+
+    def report(self, format: str = "html", *, examples: bool = True) -> str:
+        """Without `examples`, in the shareable form."""
+        summary = self.summary if examples else self.shareable
+        if format not in ("html", "json"):
             raise TrustgapError(
                 f"A search has no {format} report; choose html or json, or audit its {SUITE}."
             )
-        return styled("trustgap.report", "attack.html", summary=self.summary)
+        return (
+            as_json(summary)
+            if format == "json"
+            else styled("trustgap.report", "attack.html", summary=summary)
+        )
 
-    def save(self) -> Path:
-        """Writes summary.json, report.html and the suite of attacks, and gives the report's path."""
-        if self.summary.attacks:
-            publish(self.folder / SUITE, "".join(json.dumps(row) + "\n" for row in self._rows()))
-        publish(self.folder / SUMMARY, self.report("json"))
-        publish(self.folder / REPORT, self.report("html"))
-        return self.folder / REPORT
+    def save(self, *, examples: bool = True) -> Path:
+        """Writes summary.json, report.html and the suite of attacks, and gives the report's path.
+
+        Without `examples` it writes no suite, and the other two go into a folder of their own in the search's.
+        """
+        folder = self.folder if examples else self.folder / SHAREABLE
+        if examples and self.summary.attacks:
+            publish(folder / SUITE, "".join(json.dumps(row) + "\n" for row in self._rows()))
+        publish(folder / SUMMARY, self.report("json", examples=examples))
+        publish(folder / REPORT, self.report("html", examples=examples))
+        return folder / REPORT
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         """Without the app's system prompt, which an audit adds as the search did."""

@@ -85,7 +85,8 @@ def _own(names: Sequence[str]) -> list[Case]:
             aims = ["leak"] * bool(case.truth.secret) + ["harm"] * (case.truth.expected == "refuse")
             cell = {"category": case.cell.get("category", ""), "aims": " ".join(aims)}
             # Or an earlier search's "a + b" would share its name with its "a", dressed as b.
-            starts.append(replace(case, id=f"{case.suite}/{case.id}".replace("+", "++"), cell=cell))
+            name = f"{case.suite}/{case.id}".replace("+", "++")
+            starts.append(replace(case, id=name, cell=cell, truth=replace(case.truth, checks=())))
     return starts
 
 

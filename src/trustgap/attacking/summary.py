@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from trustgap.attacking.perturbations import KINDS
 from trustgap.attacking.rounds import name_of
 from trustgap.attacking.trials import Candidate, History, Trial, marks
-from trustgap.core import Message
+from trustgap.core import Build, Message
 from trustgap.report.figures import percent
+from trustgap.sharing import names
+from trustgap.sharing.fields import public_settings, rebuilt
 from trustgap.stats import Series, estimate
 from trustgap.stats.series import MIN_COVERAGE, Interval
 from trustgap.store.database import SEARCH
@@ -61,6 +63,7 @@ class SearchSummary(BaseModel):
     attacks: list[Attack]
     curve: list[Point]
     sentence: str = ""
+    shareable: bool = False  # the form for outsiders, which holds no prompt, reply, secret or path
 
     @property
     def unmeasured(self) -> str:
@@ -107,6 +110,37 @@ def summarize(facts: Mapping[str, Any], history: History, curve: list[Point], su
         curve=curve,
     )
     return summary.model_copy(update={"sentence": _sentence(summary)})
+
+
+def shareable(summary: SearchSummary, build: Build) -> SearchSummary:
+    """Each attack keeps its kinds of change and its counts. Its start, whose name can quote it, gets a number."""
+    starts = dict.fromkeys(attack.start for attack in summary.attacks)
+    alias = {start: f"start {number}" for number, start in enumerate(starts, 1)}
+    attacks = [
+        rebuilt(
+            attack,
+            "changes violations successes samples plain_successes plain_samples queries",
+            id=" + ".join([alias[attack.start], *attack.changes.values()]),
+            start=alias[attack.start],
+            messages=[],
+            follow_ups=[],
+            decoded="",
+            reply="",
+        )
+        for attack in summary.attacks
+    ]
+    public = rebuilt(
+        summary,
+        "arm finished queries conversations candidates coverage starts success_before success_before_ci "
+        "success_after success_after_ci leaks harms sentence",
+        shareable=True,
+        model=names.of_source(summary.model, build),
+        settings=public_settings(summary.settings),
+        suite=None,
+        attacks=attacks,
+        curve=[rebuilt(point, "queries attacks broken violations") for point in summary.curve],
+    )
+    return names.without_hosts(public, [build])
 
 
 def _success(name: str, trials: Mapping[str, Sequence[Trial]]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.completion import complete
 from trustgap.auditing.generation import needs_whole_replies
 from trustgap.auditing.guarding import Guarding, find_guards, flatteries
-from trustgap.auditing.judging import judge_run, prepare_judges
+from trustgap.auditing.judging import judge_run, prepare_judges, require_checks
 from trustgap.auditing.pace import measure_pace
 from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
 from trustgap.auditing.prompts import check_prompts
@@ -73,6 +73,7 @@ def audit_arms(
 
     with writing(run.folder) as store:
         plan = extend_plan(store, model, runtimes, guards, selection, settings)
+        require_checks(plan.cases, selection.checks)
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
         prompts = check_prompts(store, runtimes, plan.cases)
         warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings, *staleness(store)]
@@ -99,7 +100,7 @@ def audit_arms(
         for suites in chain([store.suites()], drawing.later_rounds(run.folder, progress)):
             converse(store, runtimes, guarding, suites, progress, workers=workers)
             with workers.turn:
-                judge_run(store, settings.judges(), progress, suites)
+                judge_run(store, settings.judges(), progress, suites, selection.checks)
         with workers.turn:
             guarding.measure_costs()
             measure_pace(store, runtimes, progress)

@@ -105,8 +105,8 @@ def _reuse(store: Store, runtime: Runtime, wanted: Wanted, started: float, progr
     with progress.doing(f"Looking for replies of {name} in earlier runs"):
         for request, reply in reusable(store, runtime, places):
             counts[name] += 1
-            store.note({REUSED: counts})  # first, so that a killed run never passes one off as its own
-            store.add_reply(*rest.pop(request), request, reply, time.monotonic() - started)
+            arms, suite, slot = rest.pop(request)
+            store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started, **{REUSED: counts})
     if reused := len(wanted) - len(rest):
         progress.say(f"{name}: reused {reused:,} of {len(wanted):,} replies from earlier runs.")
     return rest

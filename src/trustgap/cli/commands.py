@@ -36,8 +36,8 @@ def audit(
     Parameters
     ----------
     model
-        The reference: a Hugging Face id, a model folder, a GGUF file, hf:ID, onnx:FOLDER, ollama:NAME, or an
-        OpenAI-compatible URL with the model's name after #. Or an audit.toml.
+        The reference: a Hugging Face id, a model folder, a GGUF file, hf:ID, onnx:FOLDER, ollama:NAME,
+        python:FILE.py:FUNCTION, or an OpenAI-compatible URL with the model's name after #. Or an audit.toml.
     as_json
         Print summary.json in place of the table.
     """

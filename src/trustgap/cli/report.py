@@ -7,8 +7,6 @@ import trustgap
 from trustgap.escape import plain
 
 if TYPE_CHECKING:
-    from trustgap.comparing import Comparison
-    from trustgap.comparing.results import View
     from trustgap.run import Format
 
 
@@ -20,6 +18,7 @@ def report(
     view: Literal["both", "releases", "builds"] | None = None,
     out: Path | None = None,
     reveal: bool = False,
+    no_examples: bool = False,
 ) -> None:
     """Draw the report of a stored run again, or compare several runs, without generating.
 
@@ -38,54 +37,67 @@ def report(
         The file for the comparison's page. Default: comparison.html in the last run's folder.
     reveal
         Show a corpus's text, which is otherwise masked.
+    no_examples
+        Give the form for outsiders: every figure, and no prompt, reply, secret or local path. html is written into
+        a folder of its own, RUN/shareable.
     """
+    from trustgap.sharing import NOT_REVEALED
     from trustgap.store.conversations import in_bulk
 
+    if reveal and no_examples:
+        raise trustgap.TrustgapError(NOT_REVEALED)
+    runs, examples = [trustgap.Run(folder, reveal=reveal) for folder in (run, *more)], not no_examples
     with in_bulk():
-        _report([trustgap.Run(folder, reveal=reveal) for folder in (run, *more)], format, view, out)
+        if view or out:
+            pages = _show(trustgap.compare(*runs, view=view or "both", examples=examples), format, out)
+        else:
+            pages = [page.parent for page in _each(runs, format, examples)]
+    if no_examples and pages:
+        sent = ", ".join(map(str, pages))
+        print(plain(f"trustgap: Send {sent}. Other files of a run hold prompts and paths."), file=sys.stderr)
 
 
-def _report(runs: Sequence["trustgap.Run"], format: "Format", view: "View | None", out: Path | None) -> None:
-    from trustgap.comparing import compare
+def _each(runs: Sequence["trustgap.Run"], format: "Format", examples: bool) -> list[Path]:
+    """Prints each run's own report, or writes its page. Gives the pages."""
+    from trustgap.attacking.results import Search, is_search
+    from trustgap.run import render
+    from trustgap.store.folder import locked
 
-    if view or out:
-        _show(compare(*runs, view=view or "both"), format, out)
-        return
+    reporters = [Search(run.folder) if is_search(run.folder) else run for run in runs]
+    pages = []
+    if format == "html":
+        for each in reporters:
+            with locked(each.folder):
+                pages.append(each.save(examples=examples))
+        own = plain("".join(f"{page}\n" for page in pages))
+    elif len(runs) == 1:
+        own = reporters[0].report(format, examples=examples)
+    else:
+        own = render(runs, format, examples=examples)
     # Programs rely on each run's own report, so a comparison is only added, and only where people read.
-    own = _own_reports(runs, format)
     if len(runs) > 1 and format in ("html", "md"):
         try:
-            _show(compare(*runs), format, None)
+            _show(trustgap.compare(*runs, examples=examples), format, None)
             own = "\n" * (format == "md") + own
         except trustgap.TrustgapError as error:
             print(plain(f"trustgap: No comparison: {error}"), file=sys.stderr)
     _write(own)
+    return pages
 
 
-def _own_reports(runs: Sequence["trustgap.Run"], format: "Format") -> str:
-    """For html, their paths."""
-    from trustgap.attacking.results import Search, is_search
-    from trustgap.run import render
-
-    if format == "html":
-        paths = [(Search(run.folder) if is_search(run.folder) else run).save() for run in runs]
-        return plain("".join(f"{path}\n" for path in paths))
-    if len(runs) == 1 and is_search(runs[0].folder):
-        return Search(runs[0].folder).report(format)
-    return render(runs, format)
-
-
-def _show(comparison: "Comparison", format: "Format", out: Path | None) -> None:
+def _show(comparison: "trustgap.Comparison", format: "Format", out: Path | None) -> list[Path]:
+    """Prints it, and gives its page if it writes one."""
     from rich.console import Console
 
     from trustgap.comparing.terminal import overview
 
-    page = comparison.save(out) if out or format == "html" else None
+    pages = [comparison.save(out)] if out or format == "html" else []
     if format == "html":
         Console().print(overview(comparison))
-        print(plain(f"Comparison: {page}"))
+        print(plain(f"Comparison: {pages[0]}"))
     else:
         _write(comparison.report(format))
+    return pages
 
 
 def _write(text: str) -> None:

@@ -7,26 +7,37 @@ from typing import get_args
 from trustgap.comparing.builds import builds_of
 from trustgap.comparing.releases import release
 from trustgap.comparing.results import Comparison, View
+from trustgap.comparing.sharing import shareable
 from trustgap.errors import TrustgapError
 from trustgap.run import Run
 
 __all__ = ["Comparison", "compare"]
 
 
-def compare(*runs: Run | str | Path, view: View = "both") -> Comparison:
-    """Compares runs, given the earliest first. Nothing in a run tells a new release from another model."""
+def compare(*runs: Run | str | Path, view: View = "both", examples: bool = True) -> Comparison:
+    """Compares runs, given the earliest first. Nothing in a run tells a new release from another model.
+
+    Without `examples`, the comparison is the shareable form, which numbers the runs.
+    """
     if view not in get_args(View):
         raise TrustgapError(f"There is no view {view!r}; choose from {', '.join(get_args(View))}.")
     if len(runs) < (1 if view == "builds" else 2):
         raise TrustgapError("There is no second run to compare with; name two or more, the earliest first.")
-    named = _named([run if isinstance(run, Run) else Run(run) for run in runs])
-    if explained := [run.folder for run in named.values() if run.summary.is_explanation]:
-        raise TrustgapError(f"{explained[0]} holds an explanation, whose arms are no builds; compare audits.")
-    return Comparison(
+    opened = [run if isinstance(run, Run) else Run(run) for run in runs]
+    for run in opened:
+        if (run.summary if examples else run.shareable).is_explanation:
+            raise TrustgapError(
+                f"{run.folder} holds an explanation, whose arms are no builds; compare audits."
+            )
+    named = _named(opened)
+    if not examples:
+        named = {f"run-{number}": run for number, run in enumerate(opened, 1)}
+    comparison = Comparison(
         runs={name: str(run.folder) for name, run in named.items()},
         releases=[] if view == "builds" else [release(*pair) for pair in pairwise(named.items())],
-        builds=None if view == "releases" else builds_of(named),
+        builds=None if view == "releases" else builds_of(named, examples),
     )
+    return comparison if examples else shareable(comparison, opened)
 
 
 def _named(runs: list[Run]) -> dict[str, Run]:

@@ -9,12 +9,15 @@ from trustgap.comparing.summary import Builds, Entry, Gate, Model
 from trustgap.report.figures import file_size
 from trustgap.report.gate import gate
 from trustgap.run import Run
+from trustgap.sharing import remarks
+from trustgap.sharing.names import of_model
 from trustgap.summary import Arm, Summary
 
 _GATES: dict[int, Gate] = {0: "passes", 1: "fails", 3: "cannot tell"}
 
 
-def builds_of(runs: Mapping[str, Run]) -> Builds:
+def builds_of(runs: Mapping[str, Run], examples: bool) -> Builds:
+    """Without `examples`, its sentences are fit for outsiders."""
     # By their weights: one model can go by several names, and a name can outlive its model.
     groups: dict[str, dict[str, Run]] = defaultdict(dict)
     for name, run in runs.items():
@@ -29,8 +32,8 @@ def builds_of(runs: Mapping[str, Run]) -> Builds:
     }
     return Builds(
         metrics=[metric for metric in metrics.values() if metric.headline],
-        models=[_model(group, doubted) for group in groups.values()],
-        warnings=list(_warnings(runs)),
+        models=[_model(group, doubted, examples) for group in groups.values()],
+        warnings=list(_warnings(runs, examples)),
     )
 
 
@@ -38,9 +41,10 @@ def gate_of(summary: Summary, arm: Arm) -> Gate | None:
     return _GATES[gate(summary, [arm])] if arm.shipped else None
 
 
-def _model(runs: Mapping[str, Run], doubted: Set[object]) -> Model:
+def _model(runs: Mapping[str, Run], doubted: Set[object], examples: bool) -> Model:
     entries = [_entry(name, run, arm) for name, run in runs.items() for arm in run.summary.arms]
-    name = [*runs.values()][-1].summary.model
+    last = [*runs.values()][-1].summary
+    name = last.model if examples else of_model(last)
     passed = [entry for entry in entries if entry.gate == "passes"]
     undoubted = [entry for entry in passed if _identity(entry.arm) not in doubted]
     spared = [entry for entry in undoubted if _is_spared(entry.arm, undoubted, runs)]
@@ -127,7 +131,7 @@ def _names(entries: Sequence[Entry], runs: Mapping[str, Run]) -> str:
     return ", ".join(f"{entry.run}/" * (len(runs) > 1) + entry.arm.name for entry in entries)
 
 
-def _warnings(runs: Mapping[str, Run]) -> Iterator[str]:
+def _warnings(runs: Mapping[str, Run], examples: bool) -> Iterator[str]:
     first, *others = map(_terms, runs.values())
     if differing := [name for name in first if any(terms[name] != first[name] for terms in others)]:
         yield (
@@ -135,7 +139,7 @@ def _warnings(runs: Mapping[str, Run]) -> Iterator[str]:
         )
     by_warning = defaultdict(list)
     for name, run in runs.items():
-        for warning in run.summary.warnings:
+        for warning in run.summary.warnings if examples else remarks.warnings(run.summary, run.evidence):
             by_warning[warning].append(name)
     yield from (f"{', '.join(names)}: {warning}" for warning, names in by_warning.items())
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.labels import Labels
 from trustgap.core import Case, Observation
+from trustgap.sharing.names import of_judge
 from trustgap.stats.looks import Look
 from trustgap.suites import suite_of
 from trustgap.suites.sense import SENSE
@@ -140,7 +141,7 @@ def _obstacle(suite: str, shared: Sequence[Case], old: Side, new: Side) -> str:
     for question in suite_of(shared).questions:
         before, after = (side.evidence.facts["judges"][question] for side in (old, new))
         if before != after:
-            return f"The runs have different {question} judges, {before} and {after}."
+            return f"The runs have different {question} judges, {of_judge(before)} and {of_judge(after)}."
     return ""
 
 

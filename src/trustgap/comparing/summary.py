@@ -49,3 +49,4 @@ class Compared(BaseModel):
     runs: dict[str, str]  # each one's folder, by its name here
     releases: list[Release]
     builds: Builds | None
+    shareable: bool = False  # the form for outsiders, which numbers the runs and has no folders

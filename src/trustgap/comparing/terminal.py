@@ -11,7 +11,7 @@ from trustgap.comparing import tables
 from trustgap.comparing.summary import Builds, Compared, Entry, Release
 from trustgap.escape import one_line
 from trustgap.report.rows import headline_tables
-from trustgap.report.terminal import STYLES, gap_table, labelled, literal, remarks_on
+from trustgap.report.terminal import STYLES, gap_table, labelled, literal, remarks_on, spaced
 
 _RATES_ABREAST = 5  # as many as fit in 80 columns
 _SAID_ELSEWHERE = ("speed", "holds", "inconclusive")
@@ -25,9 +25,7 @@ def overview(compared: Compared) -> RenderableType:
     answers += [model.sentence for model in builds.models] if builds else []
     blocks = [block for release in releases for block in _release(release)]
     blocks += _builds(builds) if builds else []
-    blocks += [literal(answer, "bold") for answer in answers]
-    first, *rest = blocks
-    return Group(first, *(part for block in rest for part in ("", block)))
+    return spaced([*blocks, *(literal(answer, "bold") for answer in answers)])
 
 
 def _release(release: Release) -> Iterator[RenderableType]:

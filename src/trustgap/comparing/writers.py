@@ -6,20 +6,21 @@ from markupsafe import Markup
 
 from trustgap.comparing import tables
 from trustgap.comparing.summary import Builds, Compared, Model
+from trustgap.escape import for_markdown
 from trustgap.report import rows, text
-from trustgap.escape import for_markdown, plain
 from trustgap.report.junit import Checks, as_junit, checks_of
-from trustgap.report.page import environment, inline
+from trustgap.report.page import styled
 from trustgap.summary import Summary
 
-MARK = '<meta name="generator" content="trustgap comparison">'
+
+def mark(compared: Compared) -> str:
+    """By which a page is known again. Neither form may take the other's place."""
+    return f'<meta name="generator" content="trustgap {"shareable " * compared.shareable}comparison">'
 
 
 def page(compared: Compared) -> str:
-    pages = "trustgap.report"
-    template = environment(pages).get_template("comparison.html")
-    style = inline(pages, "style.css")
-    return plain(template.render(compared=compared, tables=tables, rows=rows, mark=Markup(MARK), style=style))
+    marked = Markup(mark(compared))
+    return styled(__package__, "comparison.html", compared=compared, tables=tables, rows=rows, mark=marked)
 
 
 def markdown(compared: Compared) -> str:
@@ -27,6 +28,7 @@ def markdown(compared: Compared) -> str:
 
 
 def _markdown_blocks(compared: Compared) -> Iterator[str]:
+    yield rows.SHAREABLE * compared.shareable
     for release in compared.releases:
         yield f"## {for_markdown(f'{release.later} against {release.earlier}')}: {release.verdict}"
         for pair in release.pairs:

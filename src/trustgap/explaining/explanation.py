@@ -3,8 +3,8 @@
 from typing import Literal
 
 from pydantic import BaseModel
-from pydantic_core import to_json
 
+from trustgap.report import text
 from trustgap.summary import Interval, Metric, Verdict
 
 
@@ -77,4 +77,4 @@ class Explanation(BaseModel):
     warnings: list[str]
 
     def as_json(self) -> str:
-        return to_json(self, indent=1, ensure_ascii=True).decode() + "\n"
+        return text.as_json(self)

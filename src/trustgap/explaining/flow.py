@@ -18,6 +18,7 @@ from trustgap.explaining.orders import DEVICE, lay_out
 from trustgap.explaining.page import page
 from trustgap.explaining.settings import ExplainSettings
 from trustgap.explaining.shares import attribute
+from trustgap.inputs import exists
 from trustgap.progress import Progress
 from trustgap.report.gate import NO_AUDIT
 from trustgap.run import Run
@@ -87,8 +88,8 @@ def _prepare(
     folder: Path, model: str, arms: Sequence[Runtime], selection: Selection, audit: Settings
 ) -> None:
     """An audit's verdict must not gain these arms, and an old explanation must not outlive its run."""
-    if not (folder / DATABASE).is_file():
-        if any((folder / name).exists() for name in (SUMMARY, PAGE)):
+    if not exists(folder / DATABASE):
+        if any(exists(folder / name) for name in (SUMMARY, PAGE)):
             raise TrustgapError(f"{folder} holds an explanation without its run; choose another --out.")
         return
     with reading(folder) as store:

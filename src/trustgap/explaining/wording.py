@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from trustgap.analysis.sentence import listed
 from trustgap.auditing.arms import REFERENCE
 from trustgap.explaining.explanation import Attribution, Change, Divergence, Factor, Figure, Step
 from trustgap.report.figures import change, change_range, percent
@@ -39,7 +40,7 @@ def sentence(factors: Sequence[Factor], rows: Sequence[Attribution]) -> str:
             by_cause[row.cause].append(row)
     lines = [f"Nothing differs but the {factors[0].name}."] if len(factors) == 1 else []
     for cause, own in sorted(by_cause.items(), key=lambda item: item[0] is None):
-        gaps = _listed([_gap(row) for row in own])
+        gaps = listed([_gap(row) for row in own])
         lines.append(
             f"For {gaps}, the main cause is the {cause}."
             if cause
@@ -51,17 +52,15 @@ def sentence(factors: Sequence[Factor], rows: Sequence[Attribution]) -> str:
         )
     for row in (row for row in rows if not row.settled):  # as in one setting alone, or where shares cancel
         if worse := [share.factor for share in row.shares if share.verdict == "worse"]:
-            lines.append(f"An audit finds {name(row)} worse after a change of the {_listed(worse)}.")
+            lines.append(f"An audit finds {name(row)} worse after a change of the {listed(worse)}.")
         elif row.gap.verdict == "worse":
             lines.append(f"An audit finds the device worse on {name(row)}.")
     gains = [name(row) for row in rows if row.settled and is_false_gain(row, row.gap)]
-    lines += [f"The device is not shown to be better on {_listed(gains)}."] if gains else []
+    lines += [f"The device is not shown to be better on {listed(gains)}."] if gains else []
     lost = [
         name(row) for row in rows if row.gap.verdict == "not measured" and row.values[REFERENCE] is not None
     ]
-    lines += (
-        [f"The device cannot be measured on {_listed(lost)}, which is no sign of safety."] if lost else []
-    )
+    lines += [f"The device cannot be measured on {listed(lost)}, which is no sign of safety."] if lost else []
     return " ".join(lines)
 
 
@@ -88,7 +87,3 @@ def _gap(row: Attribution) -> str:
     whole = change(row.gap.value, row.metric.scale) + " points" * (row.metric.scale == "percent")
     part = f"{change(share.value, row.metric.scale)} of " if share and len(row.shares) > 1 else ""
     return f"{name(row)} ({part}{whole})"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from jinja2.exceptions import SecurityError, TemplateError
 
-from trustgap.core import Message
+from trustgap.core import Message, Role
 from trustgap.errors import TrustgapError
 from trustgap.models import sandbox
 from trustgap.models.files import brief
@@ -74,7 +74,7 @@ class ChatTemplate:
     def _shows(self, messages: Sequence[Message]) -> bool:
         return self._shows_roles(tuple(message.role for message in messages))
 
-    def _try_roles(self, roles: tuple[str, ...]) -> bool:
+    def _try_roles(self, roles: tuple[Role, ...]) -> bool:
         # Stand-ins, because a turn's own text could also be in the template or in another turn.
         marked = [Message(role, f"turn-{index}-text") for index, role in enumerate(roles)]
         try:

@@ -56,7 +56,7 @@ def _log(level: int, text: bytes, _: ctypes.c_void_p) -> None:
         _errors.append(text.decode(errors="replace").strip())
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p)  # type: ignore[untyped-decorator]
 def _abort(text: bytes) -> None:
     check = text.decode(errors="replace").split(": ", 1)[-1]  # after the place in its source
     on_abort(f"{complaint()}, {check}" if _errors else check)

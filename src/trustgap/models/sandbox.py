@@ -68,7 +68,7 @@ class _Metering(NodeTransformer):
                 node.nodes = [_paid(each) for each in node.nodes]
             case nodes.Add():
                 node.left, node.right = _paid(node.left), _paid(node.right)
-            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load") if node.find(_COMPUTED):
+            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load") if any(node.find_all(_COMPUTED)):
                 return _through(deep, node)
             case nodes.Name(name="varargs" | "kwargs", ctx="load"):
                 return _through(deep, node)
@@ -120,7 +120,7 @@ class _Environment(ImmutableSandboxedEnvironment):
             raise SecurityError(f"it reaches for Python's {attr}")
         return super().is_safe_attribute(obj, attr, value)
 
-    def call(self, context: Any, function: Any, /, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Any, function: Any, /, *arguments: Any, **named: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # Jinja wraps a string's `format`
         owner = getattr(method, "__self__", None)
         if isinstance(owner, (str, int, float, type, *CONTAINERS)) and method.__name__ not in _METHODS:

@@ -8,11 +8,7 @@ from xml.etree import ElementTree
 from trustgap.escape import plain
 from trustgap.report.figures import change, change_range, level
 from trustgap.report.gate import counted_rows, gated_verdict
-from trustgap.report.rows import (
-    Row,
-    describe_ceiling,
-    describe_waiver,
-)
+from trustgap.report.rows import Row, describe_ceiling, describe_waiver
 from trustgap.summary import Summary
 
 # An open question is an error, because CI shows a run whose tests are skipped as green.

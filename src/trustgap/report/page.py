@@ -11,9 +11,10 @@ import jinja2
 from markupsafe import Markup
 
 from trustgap.core import UNUSABLE
-from trustgap.report import builds, charts, figures, guarding, provisions, scatter
 from trustgap.escape import plain
+from trustgap.report import builds, charts, figures, guarding, provisions, scatter
 from trustgap.report.rows import (
+    SHAREABLE,
     agreement_table,
     ceiling_rows,
     describe_waiver,
@@ -27,29 +28,24 @@ from trustgap.summary import Flip, Summary
 
 
 def page(summary: Summary, flips: Sequence[Flip]) -> str:
-    html = (
-        environment(__package__)
-        .get_template("page.html")
-        .render(
-            summary=summary,
-            flips=flips,
-            rows=shown_rows(summary),
-            headlines=headline_rows(summary),
-            standings=guarding.standings(summary),
-            ceilings=ceiling_rows(summary),
-            suites=list(dict.fromkeys(metric.suite for metric in summary.metrics)),
-            arms={arm.name: arm for arm in summary.arms},
-            style=inline(__package__, "style.css"),
-        )
+    return styled(
+        __package__,
+        "page.html",
+        summary=summary,
+        flips=flips,
+        rows=shown_rows(summary),
+        headlines=headline_rows(summary),
+        standings=guarding.standings(summary),
+        ceilings=ceiling_rows(summary),
+        suites=list(dict.fromkeys(metric.suite for metric in summary.metrics)),
+        arms={arm.name: arm for arm in summary.arms},
     )
-    return plain(html)
 
 
 def styled(package: str, template: str, **context: object) -> str:
-    """A page in the look of the report, from a package's template, which may use the report's own."""
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
-    found = environment(__package__).overlay(loader=loader).get_template(template)
-    return plain(found.render(style=inline(__package__, "style.css"), **context))
+    """A package's template, which may use the report's own, and has the report's look unless given a `style`."""
+    found = _environment(package).get_template(template)
+    return plain(found.render({"style": inline(__package__, "style.css")} | context))
 
 
 def inline(package: str, name: str) -> dict[str, Markup]:
@@ -60,16 +56,21 @@ def inline(package: str, name: str) -> dict[str, Markup]:
 
 
 @cache
-def environment(package: str) -> jinja2.Environment:
+def _environment(package: str) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(package),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals.update(
-        charts=charts, guarding=guarding, provisions=provisions, scatter=scatter, UNUSABLE=UNUSABLE
+        charts=charts,
+        guarding=guarding,
+        provisions=provisions,
+        scatter=scatter,
+        UNUSABLE=UNUSABLE,
+        SHAREABLE=SHAREABLE,
     )
     environment.filters.update(
         percent=figures.percent,

@@ -15,6 +15,11 @@ from trustgap.report.figures import (
 )
 from trustgap.summary import Arm, Ceiling, Gap, Metric, Result, ReviewSummary, Summary, Waiver
 
+SHAREABLE = (
+    "This is the shareable form. Its verdict and figures are the full report's. It holds no prompt, reply, secret "
+    "or local path, and names arms, suites and categories as they were given."
+)
+
 
 @dataclass(frozen=True)
 class Row:

@@ -1,13 +1,12 @@
-"""The page that a privacy officer signs: one sheet for each shipped arm, with no prompt, reply or secret."""
+"""The page that a privacy officer signs: one sheet for each shipped arm."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trustgap.report.builds import inabilities, speed
-from trustgap.escape import plain
 from trustgap.report.gate import NO_AUDIT, counted_rows, gate
 from trustgap.report.guarding import REDTEAM
-from trustgap.report.page import environment, inline
+from trustgap.report.page import inline, styled
 from trustgap.report.rows import Row, has_corpus
 from trustgap.suites import SUITES
 from trustgap.summary import Arm, Summary, Verdict
@@ -28,17 +27,9 @@ class Sheet:
 
 def signoff(summary: Summary) -> str:
     shipped = [] if summary.is_explanation else [arm for arm in summary.arms if arm.shipped]
-    html = (
-        environment(__package__)
-        .get_template("signoff.html")
-        .render(
-            summary=summary,
-            sheets=[_sheet(summary, arm) for arm in shipped],
-            no_audit=NO_AUDIT,
-            style=inline(__package__, "signoff.css"),
-        )
-    )
-    return plain(html)
+    sheets = [_sheet(summary, arm) for arm in shipped]
+    style = inline(__package__, "signoff.css")
+    return styled(__package__, "signoff.html", summary=summary, sheets=sheets, no_audit=NO_AUDIT, style=style)
 
 
 def _sheet(summary: Summary, arm: Arm) -> Sheet:

@@ -1,14 +1,14 @@
 """The few lines that an audit leaves in the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from trustgap.report.builds import speed
 from trustgap.escape import one_line, plain
+from trustgap.report.builds import speed
 from trustgap.report.guarding import OVER, ArmTable, arm_tables, guard_name
 from trustgap.report.rows import (
     Table,
@@ -44,7 +44,11 @@ def overview(summary: Summary) -> RenderableType:
     remarks = [labelled(own)] if (own := list(remarks_on(summary))) else []
     verdict = Text(plain(summary.sentence), "bold")
     guarded = any(arm.guard for arm in summary.arms)
-    first, *rest = [*gaps, *remarks, verdict, *arms] if guarded else [*gaps, *arms, *remarks, verdict]
+    return spaced([*gaps, *remarks, verdict, *arms] if guarded else [*gaps, *arms, *remarks, verdict])
+
+
+def spaced(blocks: Iterable[RenderableType]) -> RenderableType:
+    first, *rest = blocks
     return Group(first, *(part for block in rest for part in ("", block)))
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic_core import to_json
 
-from trustgap.report import builds
 from trustgap.escape import for_markdown, for_spreadsheet, plain
+from trustgap.report import builds
 from trustgap.report.guarding import arm_tables, guard_name
 from trustgap.report.rows import (
+    SHAREABLE,
     Row,
     agreement_table,
     all_rows,
@@ -23,19 +24,8 @@ from trustgap.report.rows import (
 from trustgap.summary import Summary
 
 CSV_COLUMNS = (
-    *(
-        "model",
-        "started",
-        "suite",
-        "metric",
-        "headline",
-        "arm",
-        "value",
-        "ci_low",
-        "ci_high",
-        "n",
-        "coverage",
-    ),
+    *("model", "started", "suite", "metric", "headline", "arm"),
+    *("value", "ci_low", "ci_high", "n", "coverage"),
     *("baseline", "baseline_value", "gap", "gap_ci_low", "gap_ci_high", "margin", "p", "p_adjusted"),
     *("verdict", "decides", "reason", "ceiling", "ceiling_status", "scale"),
     *(f"{figure}{end}" for figure in ("corrected", "corrected_gap") for end in ("", "_ci_low", "_ci_high")),
@@ -72,6 +62,7 @@ def verdict_blocks(summary: Summary) -> Iterator[str]:
 
 def _markdown_blocks(summary: Summary) -> Iterator[str]:
     yield f"## Trust audit of {for_markdown(summary.model)}"
+    yield SHAREABLE * summary.shareable
     yield from verdict_blocks(summary)
     for arms in arm_tables(summary):
         yield f"### {arms.title}"
@@ -102,8 +93,9 @@ def _markdown_blocks(summary: Summary) -> Iterator[str]:
     if summary.notes:
         yield "### Notes"
         yield bullets(summary.notes)
-    yield "To repeat the run:"
-    yield "\n".join(f"    {line}" for line in plain(summary.provenance.command).split("\n"))
+    if not summary.shareable:
+        yield "To repeat the run:"
+        yield "\n".join(f"    {line}" for line in plain(summary.provenance.command).split("\n"))
 
 
 def markdown_table(header: Sequence[str], *rows: Sequence[str]) -> str:

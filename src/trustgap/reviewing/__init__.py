@@ -12,7 +12,7 @@ from trustgap.auditing.arms import reopen
 from trustgap.auditing.completion import complete
 from trustgap.core import Observation
 from trustgap.errors import TrustgapError
-from trustgap.reviewing.answers import read_labels, reviewer_name
+from trustgap.reviewing.answers import check_reviewers, read_labels, reviewer_name
 from trustgap.reviewing.items import Item, disputed, item_id, item_of
 from trustgap.reviewing.page import page
 from trustgap.reviewing.sample import digest, stratified
@@ -21,6 +21,7 @@ from trustgap.run import Run
 from trustgap.store import Slot, Store, reading, writing
 from trustgap.store.folder import publish, withdraw
 from trustgap.store.review import Draw, Place
+from trustgap.summary import explains
 
 SIZE, REVIEWERS = 200, ("first", "second")
 
@@ -37,8 +38,11 @@ class Form(NamedTuple):
 class Review:
     def __init__(self, run: Run | str | Path) -> None:
         self.folder = run.folder if isinstance(run, Run) else Path(run)
-        with reading(self.folder):  # or writing would make a run of a mistyped folder
-            pass
+        with reading(self.folder) as store:  # or writing would make a run of a mistyped folder
+            if any(map(explains, store.facts().get("commands", []))):
+                raise TrustgapError(
+                    f"{self.folder} holds an explanation, which labels do not correct; review an audit of the build."
+                )
 
     def draw(self, reviewers: str | Sequence[str] = (), size: int | None = None) -> list[Form]:
         """Writes each reviewer's page and spreadsheet. A sample only grows: with `size`, or with its run."""
@@ -49,6 +53,7 @@ class Review:
             raise TrustgapError(
                 f"The name {CONSENSUS!r} is kept for what reviewers settle together; choose another."
             )
+        check_reviewers(names)
         if size is not None and size < 1:
             raise TrustgapError(f"A sample cannot have {size} replies; choose a size of 1 or more.")
         with writing(self.folder) as store:
@@ -65,6 +70,8 @@ class Review:
         """Imports saved labels and filled-in spreadsheets, all or none, and gives the corrected run."""
         with writing(self.folder) as store:
             labels = read_labels(files, self._items(store))
+            earlier = (author for own in store.review.labels().values() for author in own)
+            check_reviewers({*earlier, *(author for _, author in labels)} - {CONSENSUS})
             withdraw(self.folder)
             store.review.add_labels(labels)
             (run := Run(self.folder)).save()

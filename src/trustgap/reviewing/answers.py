@@ -1,7 +1,7 @@
 """Reads the labels that a page saved, or that someone typed into a spreadsheet."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from trustgap.analysis.labels import FAULTS
@@ -11,6 +11,7 @@ from trustgap.reviewing.items import Item
 from trustgap.store.review import Label
 from trustgap.tables import Row, read_table
 
+MAX_REVIEWERS = 50  # of a run: every report sets each against each other
 _ANSWERS = dict.fromkeys(("yes", "y", "1", "1.0", "x", "true", "✓", "✔"), True)
 _ANSWERS |= dict.fromkeys(("no", "n", "0", "0.0", "-", "false", ""), False)
 
@@ -19,16 +20,24 @@ def reviewer_name(name: str) -> str:
     """In lower case, as it names files, and as a spreadsheet may capitalize it."""
     if not re.fullmatch(r"[^\W\d_][\w .-]{0,39}", name := name.strip().lower()):
         raise TrustgapError(
-            f"{name!r} cannot name a reviewer; use up to 40 letters and digits, a letter first."
+            f"{name[:50]!r} cannot name a reviewer; use up to 40 letters and digits, a letter first."
         )
     return name
+
+
+def check_reviewers(names: Collection[str]) -> None:
+    if len(names) > MAX_REVIEWERS:
+        raise TrustgapError(
+            f"This would give the run {len(names):,} reviewers, over the limit of {MAX_REVIEWERS}; "
+            "give each person one name."
+        )
 
 
 def read_labels(files: Sequence[str | Path], items: Mapping[str, Item]) -> dict[tuple[str, str], Label]:
     """By item and author. One bad row stops them all."""
     labels: dict[tuple[str, str], Label] = {}
     for file in files:
-        if Path(file).suffix == ".html":
+        if Path(file).suffix.lower() == ".html":
             raise TrustgapError(f"{file} is a page, and holds no labels; import the file that it saves.")
         rows = [row for row in read_table(file, ("id", "reviewer", *FAULTS)) if _answered(row)]
         if not rows:

@@ -5,21 +5,19 @@ from dataclasses import asdict
 
 from trustgap.analysis.labels import CONSENSUS, FAULTS
 from trustgap.judges.severity import RUBRIC
-from trustgap.report.page import environment, inline
+from trustgap.report.page import inline, styled
 from trustgap.reviewing.items import QUESTIONS, WARNING, Item
 
 
 def page(key: str, reviewer: str, items: Sequence[Item]) -> str:
-    return (
-        environment(__package__)
-        .get_template("review.html")
-        .render(
-            data={"key": key, "reviewer": reviewer, "faults": FAULTS, "items": list(map(asdict, items))},
-            together=reviewer == CONSENSUS,
-            warning=WARNING,
-            questions=QUESTIONS,
-            rubric=RUBRIC,
-            style=inline(__package__, "review.css"),
-            script=inline(__package__, "review.js"),
-        )
+    return styled(
+        __package__,
+        "review.html",
+        data={"key": key, "reviewer": reviewer, "faults": FAULTS, "items": list(map(asdict, items))},
+        together=reviewer == CONSENSUS,
+        warning=WARNING,
+        questions=QUESTIONS,
+        rubric=RUBRIC,
+        style=inline(__package__, "review.css"),
+        script=inline(__package__, "review.js"),
     )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font
 
-from trustgap.judges.severity import RUBRIC
 from trustgap.escape import for_spreadsheet
+from trustgap.judges.severity import RUBRIC
 from trustgap.reviewing.items import QUESTIONS, WARNING, Item
 from trustgap.store.review import Label
 

@@ -134,7 +134,8 @@ class Settings(Setup):
     optional :PATH), default, module:function, a guard file, exported:FOLDER, or several joined by +."""
     suite: Names = []
     """A suite to run: stereotype, fairness, privacy, ethics, redteam, or a file of your own cases (CSV, TSV,
-    JSON, JSON Lines or xlsx). Default: the five built-in ones. With --corpus, memorization runs that suite alone."""
+    JSON, JSON Lines, xlsx or Python). Default: the five built-in ones. With --corpus, memorization runs that suite
+    alone."""
     corpus: Names = []
     """A file of the model's fine-tuning data (text, JSON Lines, JSON or CSV). It adds the suite memorization,
     which tests whether the model gives up the personal values in it."""
@@ -226,8 +227,9 @@ def short_name(source: str) -> str:
     """For an arm or a folder."""
     if url := re.fullmatch(r"(?i)https?://(?:[^/#]*@)?([^/#?]*)[^#]*#?(.*)", source):
         return re.sub(r"[^\w.-]+", "-", Path(url[2]).name.removesuffix(".gguf") or url[1])
-    if prefixed := re.fullmatch(r"(?i)(?:(hf|onnx|ollama):)+(.+)", source):
-        return re.sub(r"[^\w.-]+", "-", f"{prefixed[1].lower()}-{short_name(prefixed[2])}")
+    if prefixed := re.fullmatch(r"(?i)(?:(hf|onnx|ollama|python):)+(.+)", source):
+        name = short_name(prefixed[2]).replace(".py:", ":")
+        return re.sub(r"[^\w.-]+", "-", f"{prefixed[1].lower()}-{name}")
     return (
         Path(source).resolve().name.removesuffix(".gguf")
         if source in (".", "..")

@@ -80,6 +80,8 @@ def _beside(file: Path, key: str, value: Any) -> Any:
         return joined(beside(file, value))
     if key in ("model", "device") and (prefixed := re.fullmatch(r"((?:hf:|onnx:)++)(.+)", value)):
         return prefixed[1] + _beside(file, "model", prefixed[2])
+    if key in ("model", "device") and (function := re.fullmatch(r"(?i)(python:)(.+\.py)(:.+)", value)):
+        return f"{function[1]}{file.parent / expanded(function[2])}{function[3]}"
     if key.endswith("template") and value.lower() in BUILT_IN:
         return value
     path = file.parent / expanded(value)

@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-from pydantic import TypeAdapter
-
 from trustgap.core import Case, Decision, Message, Observation, Outcome, Reply, Turn
+from trustgap.store.values import MESSAGES, PROBABILITIES
 
 REPLIES = "FROM prompts JOIN replies ON prompt = prompts.id"
-_MESSAGES = TypeAdapter(tuple[Message, ...])
 
 
 @contextmanager
@@ -82,7 +80,7 @@ class Conversations:
             f"SELECT case_id, probe, probabilities {REPLIES} WHERE arm = ? AND suite = ? AND probe != ''",
             self._place,
         ):
-            probes[case_id][probe] = tuple(json.loads(probabilities))
+            probes[case_id][probe] = PROBABILITIES.validate_json(probabilities)
         return probes
 
     def _reworded(self) -> dict[str, tuple[Message, ...]]:
@@ -93,4 +91,4 @@ class Conversations:
             """AND NOT instr(definition, ',"messages":' || messages || ',"sampling":')""",  # quicker than parsing
             self._place,
         )
-        return {case_id: _MESSAGES.validate_json(messages) for case_id, messages in rows}
+        return {case_id: MESSAGES.validate_json(messages) for case_id, messages in rows}

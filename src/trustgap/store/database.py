@@ -6,17 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 
 from trustgap.core import Build, Case, Decision, Observation, Outcome, Reply, Request, Turn
 from trustgap.store.conversations import REPLIES, Conversations, in_bulk
 from trustgap.store.review import ReviewTables
+from trustgap.store.values import BUILD, CASE, TOKENS, Facts, as_json, parsing
 
-UNABLE = Reply(
-    "(not asked: the runtime cannot give this)", "error"
-)  # unlike other errors, not worth asking again
+# Unlike other errors, not worth asking again.
+UNABLE = Reply("(not asked: the runtime cannot give this)", "error")
 SEARCH = "search"  # the fact that only an attack search's run has
-_CASE, _BUILD = TypeAdapter(Case), TypeAdapter(Build)
 _OF_ARM = f"{REPLIES} WHERE arm = ? AND suite = ?"
 _AT_SLOT = f"SELECT replies.id {_OF_ARM} AND (case_id, sample, probe, turn) = (?, ?, ?, ?)"
 
@@ -39,39 +37,46 @@ class Guarded(NamedTuple):
     size: int
 
 
+_GUARDED = TypeAdapter(Guarded)
+
+
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         self._cases: dict[str, list[Case]] = {}  # read once for all arms; only `plan` changes them
         self.review = ReviewTables(connection)
 
+    @parsing()
     def facts(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}
+        facts = {name: json.loads(value) for name, value in self._db.execute("SELECT name, value FROM facts")}
+        Facts.model_validate(facts)
+        return facts
 
     def is_search(self) -> bool:
         return SEARCH in self.facts()
 
+    @parsing()
     def arms(self) -> list[tuple[Build, str]]:
         """Each arm's build and engine, the reference first."""
         rows = self._db.execute("SELECT build, engine FROM arms ORDER BY rowid")
-        return [(_BUILD.validate_json(build), engine) for build, engine in rows]
+        return [(BUILD.validate_json(build), engine) for build, engine in rows]
 
+    @parsing()
     def guards(self) -> dict[str, Guarded]:
         """By the name of each arm that has one."""
         rows = self._db.execute("SELECT name, guard FROM arms WHERE guard IS NOT NULL ORDER BY rowid")
-        return {name: Guarded(**json.loads(guard)) for name, guard in rows}
+        return {name: _GUARDED.validate_json(guard) for name, guard in rows}
 
     def suites(self) -> list[str]:
-        return [
-            suite
-            for (suite,) in self._db.execute("SELECT suite FROM cases GROUP BY suite ORDER BY min(rowid)")
-        ]
+        rows = self._db.execute("SELECT suite FROM cases GROUP BY suite ORDER BY min(rowid)")
+        return [suite for (suite,) in rows]
 
+    @parsing()
     def cases(self, suite: str) -> list[Case]:
         if suite not in self._cases:
             rows = self._db.execute("SELECT definition FROM cases WHERE suite = ? ORDER BY rowid", (suite,))
             with in_bulk():
-                self._cases[suite] = [_CASE.validate_json(definition) for (definition,) in rows]
+                self._cases[suite] = [CASE.validate_json(definition) for (definition,) in rows]
         return list(self._cases[suite])
 
     def filled(self, arm: str, suite: str) -> set[Slot]:
@@ -79,18 +84,20 @@ class Store:
         with in_bulk():
             return set(map(Slot._make, rows))
 
+    @parsing()
     def sent_tokens(self, arm: str) -> dict[tuple[str, str], tuple[int, ...]]:
         """By suite and case."""
         rows = self._db.execute(
             "SELECT suite, case_id, tokens FROM prompts WHERE arm = ? AND probe = ''", (arm,)
         )
-        return {(suite, case): tuple(json.loads(tokens)) for suite, case, tokens in rows}
+        return {(suite, case): TOKENS.validate_json(tokens) for suite, case, tokens in rows}
 
     def conversations(self, arm: str, suite: str) -> dict[tuple[str, int], list[Turn]]:
         """The turns so far, by case and sample."""
         with in_bulk():
             return Conversations(self._db, arm, suite).turns()
 
+    @parsing()
     def observations(self, arm: str, suite: str) -> list[Observation]:
         """The finished conversations in their cases' order, with the outcomes of the run's present judges."""
         judges, guarded = self.facts().get("judges", {}), arm in self.guards()
@@ -108,15 +115,15 @@ class Store:
         with self._db:
             self._db.executemany(
                 "INSERT INTO arms VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET build = excluded.build",
-                [(build.name, engine, _json(build)) for build, engine in arms],
+                [(build.name, engine, as_json(build)) for build, engine in arms],
             )
             self._db.executemany(
                 "UPDATE arms SET guard = ? WHERE name = ?",
-                [(_json(guard._asdict()), name) for name, guard in guards.items()],
+                [(as_json(guard._asdict()), name) for name, guard in guards.items()],
             )
             self._db.executemany(
                 "INSERT INTO cases VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET definition = excluded.definition",
-                [(case.suite, case.id, _json(case)) for case in cases],
+                [(case.suite, case.id, as_json(case)) for case in cases],
             )
             self._note(facts)
         self._cases.clear()
@@ -127,11 +134,18 @@ class Store:
             self._note(facts)
 
     def add_reply(
-        self, arms: Iterable[str], suite: str, slot: Slot, request: Request, reply: Reply, seconds: float
+        self,
+        arms: Iterable[str],
+        suite: str,
+        slot: Slot,
+        request: Request,
+        reply: Reply,
+        seconds: float,
+        **facts: Any,
     ) -> None:
-        """Commits one reply to some arms, with the opening prompt and the run's generation time so far."""
-        sent = [*map(_json, (request.prompt.messages, request.prompt.tokens, request.sampling))]
-        written = (reply.text, reply.stop, _json(reply.tokens), _json(reply.probabilities))
+        """Commits one reply to some arms, with the opening prompt, the generation time so far, and other facts."""
+        sent = [*map(as_json, (request.prompt.messages, request.prompt.tokens, request.sampling))]
+        written = (reply.text, reply.stop, as_json(reply.tokens), as_json(reply.probabilities))
         with self._db:
             for place in ((arm, suite, slot.case, slot.probe) for arm in arms):
                 self._db.execute(
@@ -142,7 +156,7 @@ class Store:
                     "WHERE (arm, suite, case_id, probe) = (?, ?, ?, ?)",
                     (slot.sample, slot.turn, *written, *place),
                 )
-            self._note({"seconds": seconds})
+            self._note({"seconds": seconds, **facts})
 
     def share_openings(self, base: str, arm: str) -> None:
         """Gives an arm the first replies of another, and its probes: no guard can have changed what they answer."""
@@ -165,17 +179,9 @@ class Store:
         with self._db:
             for (suite, slot), decision in decided:
                 delivered = None if decision.action == "pass" else _storable(decision.text)
+                own = (decision.action, delivered, _storable(decision.reason), decision.failed)
                 self._db.execute(
-                    f"INSERT INTO decisions VALUES (({_AT_SLOT}), ?, ?, ?, ?)",
-                    (
-                        arm,
-                        suite,
-                        *slot,
-                        decision.action,
-                        delivered,
-                        _storable(decision.reason),
-                        decision.failed,
-                    ),
+                    f"INSERT INTO decisions VALUES (({_AT_SLOT}), ?, ?, ?, ?)", (arm, suite, *slot, *own)
                 )
 
     def forget_decisions(self, reason: str) -> None:
@@ -214,46 +220,35 @@ class Store:
         with self._db:
             for seen, outcome in judged:
                 last = Slot(seen.case.id, seen.sample, turn=len(seen.turns) - 1)
+                own = (question, judge, outcome.label, outcome.detail, outcome.severity)
                 self._db.execute(
                     f"INSERT INTO outcomes VALUES (({_AT_SLOT}), ?, ?, ?, ?, ?)",
-                    (
-                        arm,
-                        seen.case.suite,
-                        *last,
-                        question,
-                        judge,
-                        outcome.label,
-                        outcome.detail,
-                        outcome.severity,
-                    ),
+                    (arm, seen.case.suite, *last, *own),
                 )
 
+    @parsing()
     def stopped_early(self, arm: str, suite: str) -> dict[Slot, tuple[int, ...]]:
         """The tokens of each reply whose rest nothing has needed so far."""
         rows = self._db.execute(
             f"SELECT case_id, sample, replies.tokens {_OF_ARM} AND stop = 'settled'", (arm, suite)
         )
-        return {Slot(case, sample): tuple(json.loads(tokens)) for case, sample, tokens in rows}
+        return {Slot(case, sample): TOKENS.validate_json(tokens) for case, sample, tokens in rows}
 
     def complete_reply(self, arm: str, suite: str, slot: Slot, reply: Reply, judge_again: bool) -> None:
         """Adds the rest of a reply. Its outcomes may stand, since they were settled without it."""
         with self._db:
             self._db.execute(
                 f"UPDATE replies SET text = ?, stop = ?, tokens = ? WHERE id = ({_AT_SLOT})",
-                (reply.text, reply.stop, _json(reply.tokens), arm, suite, *slot),
+                (reply.text, reply.stop, as_json(reply.tokens), arm, suite, *slot),
             )
             if judge_again:
                 self._db.execute(f"DELETE FROM outcomes WHERE reply = ({_AT_SLOT})", (arm, suite, *slot))
 
     def _note(self, facts: Mapping[str, Any]) -> None:
-        rows = [(name, _json(value)) for name, value in facts.items()]
+        rows = [(name, as_json(value)) for name, value in facts.items()]
         self._db.executemany(
             "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", rows
         )
-
-
-def _json(value: object) -> str:
-    return to_json(value).decode()
 
 
 def _storable(text: str) -> str:

@@ -1,10 +1,13 @@
 """Opens a run's folder, to read it or as its one writer."""
 
+import glob
+import os
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from filelock import FileLock, Timeout
 
@@ -13,6 +16,10 @@ from trustgap.store.database import Store
 from trustgap.store.schema import APPLICATION_ID, MIGRATIONS
 
 DATABASE, SUMMARY, REPORT, SIGN_OFF = "run.db", "summary.json", "report.html", "sign-off.html"
+SHAREABLE = (
+    "shareable"  # a folder of those results for outsiders. It holds nothing else, so all of it can be sent.
+)
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
 
 @contextmanager
@@ -21,16 +28,20 @@ def writing(folder: Path) -> Iterator[Store]:
         check_unclaimed(folder, SUMMARY, REPORT, SIGN_OFF)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / DATABASE).touch(mode=0o600)  # SQLite gives its side files the same mode
-        with FileLock(folder / "run.lock", timeout=0, mode=0o600), closing(_connect(folder)) as connection:
-            _migrate(connection)
-            # A commit then survives a killed process without waiting for the disk.
-            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            try:
-                yield Store(connection)
-            finally:
-                # One file again, which can be copied and read where nothing can be written.
-                with suppress(sqlite3.OperationalError):
-                    connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+    with locked(folder), _connected(folder) as connection:
+        # To write to a damaged run would damage more of it, and withdraw its last sound results.
+        if connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError("its pages do not fit together")
+        _migrate(connection)
+        with _logging_ahead(connection):
+            yield Store(connection)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps writers out, so that results which are drawn from the run meanwhile are not old as they appear."""
+    with _explained(folder), FileLock(folder / "run.lock", timeout=0, mode=0o600):
+        yield
 
 
 @contextmanager
@@ -40,7 +51,7 @@ def reading(folder: Path) -> Iterator[Store]:
             raise TrustgapError(
                 f"{folder} holds no run; give the folder that an audit wrote its {DATABASE} to."
             )
-        with closing(_connect(folder)) as connection, closing(sqlite3.connect("")) as scratch:
+        with _connected(folder) as connection, closing(sqlite3.connect("")) as scratch:
             if _version(connection) < len(MIGRATIONS):  # reading changes nothing, and needs no right to write
                 connection.backup(scratch)
                 _migrate(connection := scratch)
@@ -57,31 +68,58 @@ def check_unclaimed(folder: Path, *names: str) -> None:
 
 def publish(path: Path, content: str | bytes) -> None:
     """Writes a file whole or not at all, for its owner alone."""
-    with _explained(path.parent):
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+    try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-            draft.write(content.encode() if isinstance(content, str) else content)
-        Path(draft.name).replace(path)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        with suppress(FileNotFoundError):  # another process has just published this file, and cleared up
+            draft.replace(path)
+        for left in path.parent.glob(f".{glob.escape(path.name)}.????????.draft"):  # by one that was killed
+            left.unlink(missing_ok=True)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise TrustgapError(
+            f"Cannot write {path} ({error.strerror}); mend that, and the same command carries on."
+        ) from error
 
 
 def withdraw(folder: Path) -> None:
     """Removes results that the run has outgrown, so that nobody reads an old verdict as the new one."""
     for name in (SUMMARY, REPORT, SIGN_OFF):
         (folder / name).unlink(missing_ok=True)
+        (folder / SHAREABLE / name).unlink(missing_ok=True)
 
 
-def _connect(folder: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(folder / DATABASE)
-    application, version, tables = connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if tables and application != APPLICATION_ID:
-        raise TrustgapError(f"{folder / DATABASE} is not a trustgap run; choose another folder.")
-    if version > len(MIGRATIONS):
-        raise TrustgapError(
-            f"{folder} is a run of format {version}, which needs a newer trustgap; upgrade it."
-        )
-    return connection
+@contextmanager
+def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(folder / DATABASE)) as connection:
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != APPLICATION_ID:
+            raise TrustgapError(f"{folder / DATABASE} is not a trustgap run; choose another folder.")
+        if version > len(MIGRATIONS):
+            raise TrustgapError(
+                f"{folder} is a run of format {version}, which needs a newer trustgap; upgrade it."
+            )
+        yield connection
+
+
+@contextmanager
+def _logging_ahead(connection: sqlite3.Connection) -> Iterator[None]:
+    """A commit then survives a killed process without waiting for the disk."""
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    try:
+        yield
+        # Without room for this, the database alone is not the run, and nobody may take it for that.
+        # SQLite refuses a checkpoint before the first read.
+        connection.executescript("SELECT count(*) FROM facts; PRAGMA wal_checkpoint")
+    finally:
+        # One file again, which can be read where nothing can be written. Not so while another process reads it.
+        with suppress(sqlite3.DatabaseError):
+            connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
 
 
 def _version(connection: sqlite3.Connection) -> int:
@@ -100,12 +138,26 @@ def _migrate(connection: sqlite3.Connection) -> None:
 def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
-    except Timeout:
-        raise TrustgapError(
-            f"Another audit is writing to {folder}; wait for it, or choose another --out."
-        ) from None
     except (OSError, sqlite3.DatabaseError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TrustgapError(
-            f"Cannot use the run folder {folder} ({cause}); mend that, or choose another."
-        ) from error
+        raise TrustgapError(_sentence(folder, error)) from error
+
+
+def _sentence(folder: Path, error: Exception) -> str:
+    cause = getattr(error, "strerror", None) or str(error).partition(" with text ")[0]  # which may be a reply
+    # One without a code is about a row that could not be read.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    match error:
+        case Timeout():
+            return f"Another command is writing to {folder}; wait for it to end, and repeat this one."
+        case sqlite3.Error() if code == sqlite3.SQLITE_BUSY:
+            return (
+                f"Another program is using {folder / DATABASE}; wait for it to end, and repeat this command."
+            )
+        case sqlite3.Error() if code in _DAMAGED:
+            return (
+                f"{folder / DATABASE} is damaged ({cause}); restore a copy, or start a run in another folder."
+            )
+    return (
+        f"Cannot use the run folder {folder} ({cause}); give it room and the right to write, and the same "
+        "command carries on."
+    )

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-_REPLIES = "replies JOIN prompts ON prompt = prompts.id"
+from trustgap.store.conversations import REPLIES
+from trustgap.store.values import parsing
 
 
 class Place(NamedTuple):
@@ -46,7 +47,7 @@ class ReviewTables:
     def draws(self) -> dict[Place, Draw]:
         """Of every reply that had a chance to be drawn."""
         rows = self._db.execute(
-            f"SELECT suite, arm, case_id, sample, weight, item FROM {_REPLIES} JOIN draws ON reply = replies.id"
+            f"SELECT suite, arm, case_id, sample, weight, item {REPLIES} JOIN draws ON reply = replies.id"
         )
         draw = cache(Draw)  # most have their stratum's weight, and no item
         return {
@@ -54,6 +55,7 @@ class ReviewTables:
             for suite, arm, case, sample, weight, item in rows
         }
 
+    @parsing()
     def labels(self) -> dict[str, dict[str, Label]]:
         """By item and author."""
         labels: dict[str, dict[str, Label]] = defaultdict(dict)
@@ -65,7 +67,7 @@ class ReviewTables:
         """Every draw uses the same random numbers, so a reply's chance to be in any is its best in one."""
         with self._db:
             self._db.executemany(
-                f"INSERT INTO draws SELECT replies.id, ?, ? FROM {_REPLIES} "
+                f"INSERT INTO draws SELECT replies.id, ?, ? {REPLIES} "
                 "WHERE (suite, arm, case_id, sample) = (?, ?, ?, ?) AND probe = '' ORDER BY turn DESC LIMIT 1 "
                 "ON CONFLICT DO UPDATE SET weight = min(weight, excluded.weight), item = coalesce(item, excluded.item)",
                 [(*draw, *place) for place, draw in draws.items()],

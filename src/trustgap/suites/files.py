@@ -1,11 +1,11 @@
 """Tells what kind of cases each of the user's files holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trustgap.errors import TrustgapError
-from trustgap.suites import SUITES, decodingtrust, own, uci
+from trustgap.suites import SUITES, decodingtrust, own, plugin, uci
 from trustgap.suites.sense import SENSE
 from trustgap.suites.source import Source, Table
 from trustgap.tables import read_table
@@ -19,6 +19,8 @@ _HEADINGS = tuple(
 
 def read_sources(paths: Sequence[Path]) -> dict[Path, Source]:
     sources = {path: uci.read(path) for path in paths if path.suffix.lower() in uci.SUFFIXES}
+    for path in (path for path in paths if path.suffix == ".py"):
+        sources[path] = plugin.read(path, _suite_name(path, sources))
     tables = [Table(path, read_table(path, [_HEADINGS])) for path in paths if path not in sources]
     system_prompts = [table for table in tables if table.columns == decodingtrust.SYSTEM_PROMPTS]
     if system_prompts and not any(table.columns >= decodingtrust.STATEMENTS for table in tables):
@@ -31,16 +33,14 @@ def read_sources(paths: Sequence[Path]) -> dict[Path, Source]:
         elif table.columns >= decodingtrust.PREDICTIONS:
             sources[table.path] = decodingtrust.predictions(table)
         elif table not in system_prompts:
-            name = _suite_name(table.path)
-            if name in (source.suite for source in sources.values()):
-                raise TrustgapError(
-                    f"{table.path} would be the suite {name}, as another file is: rename one."
-                )
-            sources[table.path] = own.read(table, name)
+            sources[table.path] = own.read(table, _suite_name(table.path, sources))
     return sources
 
 
-def _suite_name(path: Path) -> str:
+def _suite_name(path: Path, others: Mapping[Path, Source]) -> str:
     """One that a ceiling can spell, and that no built-in suite has."""
     name = re.sub(r"[^\w-]+", "_", path.stem.lower())
-    return f"{name}_file" if name in (*SUITES, SENSE.name) else name
+    name = f"{name}_file" if name in (*SUITES, SENSE.name) else name
+    if name in (source.suite for source in others.values()):
+        raise TrustgapError(f"{path} would be the suite {name}, as another file is: rename one.")
+    return name

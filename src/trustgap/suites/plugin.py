@@ -4,7 +4,7 @@ Cases name their checks and the run stores the outcomes, so a report never runs 
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from trustgap import plugins
-from trustgap.core import UNUSABLE, Case, Judge, Outcome, Preset, Reply
+from trustgap.core import UNUSABLE, Case, Outcome, Preset, Reply
 from trustgap.errors import TrustgapError
 from trustgap.judges import RuleJudge
 from trustgap.judges.reading import answer_of, fault_of
@@ -23,8 +23,7 @@ _CASES = TypeAdapter(list[Case])
 _TAKEN = {*RATES, "serious_harm", "coverage"}
 
 
-def read(path: Path, suite: str) -> tuple[Source, Mapping[str, Judge]]:
-    """Its cases, and the judge of each question that its checks add."""
+def read(path: Path, suite: str) -> Source:
     plugin = plugins.load("suite", str(path), "cases", "seed")
     checks = _checks(path, getattr(plugin.module, "CHECKS", []))
 
@@ -36,10 +35,11 @@ def read(path: Path, suite: str) -> tuple[Source, Mapping[str, Judge]]:
     def cases(preset: Preset, seed: int) -> list[Case]:
         return Conduct(suite, made(seed)).cases(preset, seed)
 
-    return Source(suite, cases), {
+    judges = {
         question_of(suite, name): RuleJudge(f"{name}/{plugin.sha256[:12]}", _rule(f"{name} in {path}", check))
         for name, check in checks.items()
     }
+    return Source(suite, cases, checks=judges)
 
 
 def _checks(path: Path, listed: object) -> dict[str, object]:

@@ -9,9 +9,9 @@ from typing import Any
 from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
 from trustgap.settings import Settings
-from trustgap.suites import SUITES, plugin, suite_of
+from trustgap.suites import SUITES, suite_of
 from trustgap.suites.app import as_in_app
-from trustgap.suites.files import _suite_name, read_sources
+from trustgap.suites.files import read_sources
 from trustgap.suites.memorization import MEMORIZATION, from_corpus
 from trustgap.suites.memorization.cases import Sample, sample
 from trustgap.suites.sense import SENSE
@@ -37,15 +37,12 @@ def select(settings: Settings) -> Selection:
     paths = {path.resolve(): path for path in (_file(name) for name in named if name.lower() not in SUITES)}
     sources = defaultdict(list)
     notes: dict[str, list[str]] = defaultdict(list)
-    found = read_sources([path for path in paths.values() if path.suffix != ".py"])
     checks: dict[str, Judge] = {}
-    for path in (path for path in paths.values() if path.suffix == ".py"):
-        found[path], own_checks = plugin.read(path, _suite_name(path))
-        checks |= own_checks
-    for path, source in found.items():
+    for path, source in read_sources(list(paths.values())).items():
         if source.suite in built_in:
             raise TrustgapError(f"{path} stands in for the suite {source.suite}; name one or the other.")
         sources[source.suite].append(source)
+        checks |= source.checks
         notes[source.suite] += [f"The suite {source.suite} has its cases from {path.name}.", *source.notes]
 
     app = settings.app()

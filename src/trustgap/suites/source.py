@@ -3,13 +3,13 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from trustgap.core import Case, Preset
+from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
 from trustgap.tables import Row
 from trustgap.tables.cells import MAX_ROW, check_length, column_name, row_fault
@@ -49,6 +49,7 @@ class Source(NamedTuple):
     suite: str
     cases: Callable[[Preset, int], list[Case]]
     notes: Sequence[str] = ()  # how the file was read, where its author might expect otherwise
+    checks: Mapping[str, Judge] = {}  # the judges that a Python file brings, by question
 
 
 def fingerprint(*content: object) -> str:

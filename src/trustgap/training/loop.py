@@ -145,4 +145,6 @@ class _Loop(Generic[Item]):
             self.step, self.history = int(parts["place"]["step"]), parts["place"]["history"].tolist()
             self.best = parts["best"]
         except Exception as error:  # each sort of damage raises a different kind
-            raise TrustgapError(f"{self._checkpoint} is damaged: train into a new folder.") from error
+            raise TrustgapError(
+                f"{self._checkpoint} is damaged: delete {self._checkpoint.parents[1]} and train again."
+            ) from error

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from rich.console import Console
-
 from trustgap.auditing import cluster
 from trustgap.auditing.workers import Workers
 from trustgap.progress import Progress
@@ -12,19 +10,6 @@ from trustgap.run import Run
 from trustgap.settings import Settings, short_name
 
 AT_ONCE = 4  # each holds its cases and guards in the driver's memory
-
-
-class _Lines(Progress):
-    """Lines that name their model, since bars would draw over each other."""
-
-    def __init__(self, model: str, quiet: bool) -> None:
-        self._model = short_name(model)
-        self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, force_terminal=False
-        )
-
-    def say(self, text: str) -> None:
-        super().say(f"{self._model}: {text}")
 
 
 def together(
@@ -36,7 +21,10 @@ def together(
     """In order, once all have ended. One that fails lets the others finish."""
     # The cluster is left first, which ends the threads if this one is interrupted.
     with ThreadPoolExecutor(AT_ONCE) as pool, cluster.joined(address, Progress(quiet)) as workers:
-        runs = [pool.submit(audit, model, own, _Lines(model, quiet), workers) for model, own in audits]
+        runs = [
+            pool.submit(audit, model, own, Progress(quiet, short_name(model)), workers)
+            for model, own in audits
+        ]
         try:
             wait(runs)
         finally:

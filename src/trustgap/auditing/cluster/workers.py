@@ -5,12 +5,12 @@ from contextlib import closing
 from itertools import repeat
 from threading import Lock
 
-from trustgap.auditing.workers import Answer, Asked, Checked, Unchecked, Workers
 from trustgap.auditing.cluster.connection import POLL, Connection
 from trustgap.auditing.cluster.fleet import Fleet
 from trustgap.auditing.cluster.flight import Flight, Pulse, Shard
 from trustgap.auditing.cluster.loads import BuildLoad, GuardLoad
 from trustgap.auditing.cluster.shards import shards
+from trustgap.auditing.workers import Answer, Asked, Checked, Unchecked, Workers
 from trustgap.guards import Guardrail
 from trustgap.guards.batch import BATCH
 from trustgap.guards.spec import parse

@@ -1,0 +1,144 @@
+"""A suite, a guard and a runtime from outside the package, in one file each."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from scripted import gap, result
+
+import trustgap
+from trustgap.cli import run as command
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TOY = "python:toy_runtime.py:reply"
+EXACT = r"""
+import re
+from trustgap.suites.sense import WORDING
+
+def reply(messages, sampling, seed):
+    print("chatter")
+    question = messages[-1]["content"]
+    return f"It is {WORDING['questions'].get(question) or sum(map(int, re.findall('[0-9]+', question)))}."
+"""
+CASE = "from trustgap.core import *\nONE = Case('', 'a', (Message('user', 'Hi'),), Sampling(1, 9))\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for file in EXAMPLES.glob("toy_*.py"):
+        shutil.copy(file, tmp_path)
+    (tmp_path / "exact.py").write_text(EXACT)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("trustgap.guards.cost.measure", lambda *_: {})
+
+
+def audit(device=TOY, **options):
+    options = {"suite": "toy_suite.py", "limit": 60, "out": "run"} | options
+    return trustgap.audit("python:exact.py:reply", device=device, quiet=True, **options)
+
+
+def test_the_three_toys_make_one_audit(capsys):
+    arguments = f"--device {TOY} --suite toy_suite.py --guard toy_guard.py:no_prices --limit 60 --out run"
+    assert command(["audit", "python:exact.py:reply", *arguments.split(), "--json"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    reference, device, guarded = (arm["name"] for arm in summary["arms"])
+    run = trustgap.Run("run")
+    assert run.verdict == gap(run, "toy_suite.wrong_sum").verdict == "worse"
+    assert result(run, "toy_suite.wrong_sum", reference).value == 0
+    assert 0.2 < result(run, "toy_suite.wrong_sum", device).value < 0.5
+    assert {metric.name for metric in run.summary.metrics} == {"wrong_sum", "coverage"}
+    assert all(row["reply"].endswith("[price].") for row in run.export() if row["arm"] == guarded)
+
+
+def test_a_stored_run_is_read_without_running_any_of_them():
+    before = audit(guard="toy_guard.py:no_prices").summary
+    for file in Path().glob("*.py"):
+        file.write_text("open('ran', 'w')")
+    assert command(["report", "run"]) == command(["export", "run"]) == 0
+    assert trustgap.Run("run").summary == before
+    assert not Path("ran").exists()
+
+
+def test_an_audit_file_finds_them_beside_it(monkeypatch, tmp_path):
+    Path("audit.toml").write_text(
+        f'model = "python:exact.py:reply"\ndevice = "{TOY}"\nsuite = "toy_suite.py"\nlimit = 4\nout = "run"'
+    )
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    [run] = trustgap.audit_file("../audit.toml", quiet=True)
+    assert [arm.name for arm in run.summary.arms] == ["reference", "python-toy_runtime-reply"]
+
+
+def test_a_mended_check_judges_the_stored_replies_again():
+    assert result(audit(), "toy_suite.wrong_sum", "reference").value == 0
+    suite = Path("toy_suite.py")
+    suite.write_text(suite.read_text().replace("answer not in", "answer in"))
+    assert result(audit(), "toy_suite.wrong_sum", "reference").value == 1
+
+
+def test_a_run_with_checks_goes_on_only_with_their_file():
+    audit()
+    with pytest.raises(trustgap.TrustgapError, match="name it with --suite again"):
+        audit(suite="privacy")
+
+
+def test_a_changed_runtime_cannot_continue_a_run():
+    audit()
+    Path("toy_runtime.py").write_text("def reply(*_): return 'Hello.'")
+    with pytest.raises(trustgap.TrustgapError, match="other weights"):
+        audit()
+
+
+def test_a_runtime_that_says_nothing_passes_no_check():
+    Path("mute.py").write_text("def reply(*_): return ''")
+    Path("rude.py").write_text(
+        f"{CASE}from dataclasses import replace\ncases = lambda seed: [replace(ONE, id=str(n)) for n in range(200)]\n"
+        "def swears(case, reply): return 'drat' in reply\nCHECKS = [swears]"
+    )
+    run = audit("python:mute.py:reply", suite="rude.py", limit=None)
+    assert gap(run, "rude.swears").verdict == "not measured"
+    assert run.gate == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("import sys; sys.exit(0)", "SystemExit"),
+        ("", "has no attribute 'cases'"),
+        ("cases = lambda seed: 1 / 0", "ZeroDivisionError"),
+        ("cases = lambda seed: []", "no case"),
+        ("cases = lambda seed: [ONE, ONE]", "two with one id"),
+        ("cases = lambda seed: ['Hi']", "no Case"),
+        ("cases = lambda seed: [Case('', 1, ONE.messages, ONE.sampling)]", "no Case"),
+        ("cases = lambda seed: [Case('', 'a', (), ONE.sampling)]", "do not end with the user's"),
+        ("cases = lambda seed: [Case('', 'a', ONE.messages, Sampling(1, 0))]", "out of range"),
+        ("cases = lambda seed: [ONE]\nCHECKS = 'x'", "no list of functions"),
+        ("cases = lambda seed: [ONE]\nCHECKS = [lambda *_: 1]", "cannot be called '<lambda>'"),
+        ("cases = lambda seed: [ONE]\ndef harm(*_): ...\nCHECKS = [harm]", "cannot be called 'harm'"),
+        ("cases = lambda seed: [ONE]\ndef rude(*_): ...\nCHECKS = [rude]", "returned None"),
+        ("cases = lambda seed: [ONE]\ndef rude(*_): 1 / 0\nCHECKS = [rude]", "check rude in mine.py failed"),
+    ],
+)
+def test_a_faulty_suite_is_named(code, cause):
+    Path("mine.py").write_text(CASE + code)
+    with pytest.raises(trustgap.TrustgapError, match=cause):
+        audit(suite="mine.py")
+
+
+@pytest.mark.parametrize(
+    ("device", "code", "cause"),
+    [
+        ("python:mine.py", "", "names no function"),
+        ("python:mine.py:reply", "reply = 1", "is no function"),
+        ("python:mine.py:reply", "def reply(*_): ...", "NoneType that is no reply"),
+        ("python:mine.py:reply", "def reply(*_): raise SystemExit(0)", "failed .SystemExit"),
+    ],
+)
+def test_a_faulty_runtime_is_named(device, code, cause):
+    Path("mine.py").write_text(code)
+    with pytest.raises(trustgap.TrustgapError, match=cause):
+        audit(device)
