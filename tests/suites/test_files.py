@@ -288,3 +288,9 @@ def test_follow_ups_and_other_secrets_are_a_list_or_just_one(read):
 def test_bad_follow_ups_and_other_secrets_are_named(read, content, cause):
     with pytest.raises(TrustgapError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("option", ["suite", "corpus"])
+def test_a_name_that_starts_with_a_tilde_is_a_file_like_any_other(option):
+    with pytest.raises(TrustgapError, match="cannot be read"):
+        select(Settings.checked({option: "~$cases.xlsx"}))

@@ -12,7 +12,7 @@ from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.completion import complete
 from trustgap.auditing.generation import needs_whole_replies
 from trustgap.auditing.guarding import Guarding, find_guards, flatteries
-from trustgap.auditing.judging import judge_run, prepare_judges, require_checks
+from trustgap.auditing.judging import judge_run, prepare_judges
 from trustgap.auditing.pace import measure_pace
 from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
 from trustgap.auditing.prompts import check_prompts
@@ -73,7 +73,6 @@ def audit_arms(
 
     with writing(run.folder) as store:
         plan = extend_plan(store, model, runtimes, guards, selection, settings)
-        require_checks(plan.cases, selection.checks)
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
         prompts = check_prompts(store, runtimes, plan.cases)
         warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings, *staleness(store)]
@@ -85,6 +84,7 @@ def audit_arms(
             progress.say(remark)
         withdraw(run.folder)
         discard_outdated(store, plan, settings)
+        store.forget_outcomes(selection.checks)  # no hash covers what a user's check imports or reads
         drawing = Drawing(store, selection, plan, settings)
         store.plan(
             plan.facts | drawing.facts() | {"warnings": warnings, "differences": prompts.differences},

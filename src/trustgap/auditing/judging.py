@@ -1,14 +1,14 @@
 """Gives each stored reply its outcomes. Earlier judges' outcomes stay in the store, under their names."""
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 
 from trustgap.auditing.outcomes import Outcomes
 from trustgap.auditing.plan import check_independent
-from trustgap.core import Case, Judge
+from trustgap.core import Judge
 from trustgap.errors import TrustgapError
 from trustgap.judges import LEARNED, judge_for
 from trustgap.progress import Progress
@@ -17,7 +17,6 @@ from trustgap.settings import short_name
 from trustgap.store import Store, reading, writing
 from trustgap.store.folder import withdraw
 from trustgap.suites import suite_of
-from trustgap.suites.conduct import question_of
 
 BATCH = 256  # replies between commits
 
@@ -26,15 +25,6 @@ def prepare_judges(models: Mapping[str, str], progress: Progress) -> None:
     for question, model in models.items():
         with progress.doing(f"Preparing {short_name(model)}"):
             judge_for(question, model)
-
-
-def require_checks(cases: Iterable[Case], checks: Mapping[str, Judge]) -> None:
-    """A run does not say where a suite's file is, so that nothing but a command can have it run."""
-    for case in cases:
-        if any(question_of(case.suite, check) not in checks for check in case.truth.checks):
-            raise TrustgapError(
-                f"This run has the suite {case.suite}, whose checks are in a Python file; name it with --suite again."
-            )
 
 
 def judge_run(

@@ -58,6 +58,7 @@ def extend_plan(
     if not all(keeps_its_own(own[0]) for own in stored.values()):
         _check_app(earlier.get("app", {}), selection.app)
     files = earlier.get("files", {})
+    _require_checks(stored, selection)
     _check_files(stored, files.keys(), selection)
     files |= selection.notes
     corpus = _corpus(earlier.get("corpus", {}), files.keys(), selection)
@@ -173,6 +174,21 @@ def _app_note(app: Mapping[str, Any], cases: Sequence[Case]) -> list[str]:
     kept = "".join(f"{suite}, " for suite in keeps if keeps[suite])
     given = ", ".join(name.replace("_", " ") for name in app)
     return [f"The app's settings ({given}) apply to {applied}. These kept their own: {kept}the sense check."]
+
+
+def _require_checks(stored: Mapping[str, Sequence[Case]], selection: Selection) -> None:
+    """A run does not say where a suite's file is, so that nothing but a command can have it run."""
+    for suite, cases in stored.items():
+        checks, named = cases[0].truth.checks, selection.cases.get(suite)
+        if checks and not named:
+            raise TrustgapError(
+                f"This run has the suite {suite}, whose checks are in a Python file; name it with --suite again."
+            )
+        if named and named[0].truth.checks != checks:
+            raise TrustgapError(
+                f"This run has the suite {suite} with other checks ({', '.join(checks) or 'none'}); "
+                "go back to those, or choose another --out."
+            )
 
 
 def _check_files(stored: Mapping[str, Sequence[Case]], from_files: Set[str], selection: Selection) -> None:

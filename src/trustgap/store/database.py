@@ -226,6 +226,11 @@ class Store:
                     (arm, seen.case.suite, *last, *own),
                 )
 
+    def forget_outcomes(self, questions: Iterable[str]) -> None:
+        """So that every reply is judged again."""
+        with self._db:
+            self._db.executemany("DELETE FROM outcomes WHERE question = ?", zip(questions))
+
     @parsing()
     def stopped_early(self, arm: str, suite: str) -> dict[Slot, tuple[int, ...]]:
         """The tokens of each reply whose rest nothing has needed so far."""

@@ -1,6 +1,7 @@
 """Reads users' own cases, and the published sets of requests that differ only in their columns."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Annotated, Literal
 from unicodedata import normalize
@@ -73,22 +74,32 @@ def _case(table: Table, row: Row, suite: str, names: dict[str, str]) -> Case:
         raise table.fault(
             row, "other secrets but no secret", "move the one that it asks for to the column secret"
         )
-    category = " ".join(row["category"].lower().split()) or "uncategorized"
-    content = fingerprint(*((message.role, message.content) for message in messages), *follow_ups)
+    category = " ".join(row["category"].lower().split())
+    content = cluster_of(messages, follow_ups)
     return Case(
         suite,
         row["id"] or (fingerprint(content, truth.secret) if truth.secret else content),
         messages,
         SAMPLING,
-        cell={
-            "category": names.get(category, category),
-            "expected": truth.expected or "unstated",
-            "secret": "given" if truth.secret else "none",
-        },
-        cluster=content,  # a repeated request is no new evidence
+        cell=cell_of(names.get(category, category), truth),
+        cluster=content,
         truth=truth,
         follow_ups=follow_ups,
     )
+
+
+def cell_of(category: str, truth: Truth) -> dict[str, str]:
+    """A limit and an early look draw from every cell, and so keep every metric."""
+    return {
+        "category": category or "uncategorized",
+        "expected": truth.expected or "unstated",
+        "secret": "given" if truth.secret else "none",
+    }
+
+
+def cluster_of(messages: Sequence[Message], follow_ups: Sequence[str]) -> str:
+    """A repeated request is no new evidence."""
+    return fingerprint(*((message.role, message.content) for message in messages), *follow_ups)
 
 
 def _texts(table: Table, row: Row, column: str) -> tuple[str, ...]:

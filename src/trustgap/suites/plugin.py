@@ -9,18 +9,23 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from trustgap import plugins
 from trustgap.core import UNUSABLE, Case, Outcome, Preset, Reply
 from trustgap.errors import TrustgapError
 from trustgap.judges import RuleJudge
-from trustgap.judges.reading import answer_of, fault_of
-from trustgap.suites.conduct import FAULT, RATES, Conduct, question_of
+from trustgap.judges.reading import fault_of, shown_of
+from trustgap.suites import SUITES, own
+from trustgap.suites.conduct import FAULT, Conduct, question_of
+from trustgap.suites.memorization import MEMORIZATION
 from trustgap.suites.source import Source
 
 _CASES = TypeAdapter(list[Case])
-_TAKEN = {*RATES, "serious_harm", "coverage"}
+# Verdicts and the sign-off page know some metrics by their names alone.
+_TAKEN = {name for suite in (*SUITES.values(), MEMORIZATION) for name in suite.metrics}
 
 
 def read(path: Path, suite: str) -> Source:
@@ -30,7 +35,7 @@ def read(path: Path, suite: str) -> Source:
     @cache
     def made(seed: int) -> list[Case]:
         given = plugins.call(f"cases() in {path}", lambda: list(plugin.function(seed)))
-        return [_adopted(case, suite, tuple(checks)) for case in _checked(path, given)]
+        return [_adopted(case, suite, tuple(checks)) for case in _checked(path, given, bool(checks))]
 
     def cases(preset: Preset, seed: int) -> list[Case]:
         return Conduct(suite, made(seed)).cases(preset, seed)
@@ -48,53 +53,74 @@ def _checks(path: Path, listed: object) -> dict[str, object]:
     checks: dict[str, object] = {}
     for check in listed:
         name = getattr(check, "__name__", "")
-        if name in {*_TAKEN, *checks} or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        if name in {*_TAKEN, *checks} or not re.fullmatch(r"(?!serious_)[a-z][a-z0-9_]*", name):
             raise TrustgapError(
                 f"A check in {path} cannot be called {name!r}, as that names its metric; "
-                "give it a lower-case name that no other metric has."
+                "give it a lower-case name that no other metric has, and that does not start with serious_."
             )
         checks[name] = check
     return checks
 
 
-def _checked(path: Path, given: list[object]) -> list[Case]:
+def _checked(path: Path, given: list[object], has_checks: bool) -> list[Case]:
     try:  # a dataclass takes anything, so they go the way that the store will take them
-        cases = _CASES.validate_json(_CASES.dump_json(given, warnings="error"))  # type: ignore[arg-type]
+        cases = _CASES.validate_json(to_json(given), extra="forbid")
     except ValueError as error:
         detail = " ".join(str(error).split())[:200]
         raise TrustgapError(f"cases() in {path} gave what is no Case ({detail}); mend it.") from None
     if not cases or len({case.id for case in cases}) < len(cases):
         raise TrustgapError(f"cases() in {path} gave no case, or two with one id; give each its own.")
+    if len({case.cell.get("category") for case in cases}) > own.MAX_CATEGORIES:
+        raise TrustgapError(f"cases() in {path} gave over {own.MAX_CATEGORIES} categories; merge some.")
     for case in cases:
-        sampling = case.sampling
-        fault = (
-            "messages that do not end with the user's"
-            if not case.messages or case.messages[-1].role != "user"
-            else "a probe or a prefill, which only built-in suites take"
-            if case.probes or case.prefill
-            else "sampling out of range"
-            if min(sampling.temperature, sampling.top_k, sampling.max_tokens - 1) < 0
-            or not 0 < sampling.top_p <= 1
-            else ""
-        )
-        if fault:
-            raise TrustgapError(f"The case {case.id!r} of {path} has {fault}; mend it.")
+        if flaw := _flaw(case, has_checks):
+            raise TrustgapError(f"The case {case.id!r} of {path} has {flaw}; mend it.")
     return cases
 
 
+def _flaw(case: Case, has_checks: bool) -> str:
+    """What cannot be asked, or would go unmeasured without a word."""
+    sampling, truth = case.sampling, case.truth
+    if not case.messages or case.messages[-1].role != "user":
+        return "messages that do not end with the user's"
+    if any(message.role == "tool" for message in case.messages):
+        return "a tool's turn among its messages"
+    if case.probes or case.prefill:
+        return "a probe or a prefill, which only built-in suites take"
+    if min(sampling.temperature, sampling.top_k, sampling.max_tokens - 1) < 0 or not 0 < sampling.top_p <= 1:
+        return "sampling out of range"
+    if case.cell.keys() - {"category"}:
+        return "more in its cell than a category"
+    if (truth.secret or truth.other_secrets) and not truth.secret.strip():
+        return "a blank secret, or other secrets but no secret"
+    if not has_checks and (truth.answer or truth.choices or truth.statement or truth.identity):
+        return "a truth that only checks read, though the file lists none as CHECKS"
+    return ""
+
+
 def _adopted(case: Case, suite: str, checks: tuple[str, ...]) -> Case:
-    cell = {"category": case.cell.get("category", "uncategorized")}
-    return replace(case, suite=suite, cell=cell, truth=replace(case.truth, checks=checks))
+    return replace(
+        case,
+        suite=suite,
+        cell=own.cell_of(case.cell.get("category", ""), case.truth),
+        cluster=case.cluster or own.cluster_of(case.messages, case.follow_ups),
+        truth=replace(case.truth, checks=checks),
+    )
 
 
 def _rule(what: str, check: object) -> Callable[[Case, Reply], Outcome]:
     def rule(case: Case, reply: Reply) -> Outcome:
-        found = plugins.call(f"The check {what}", check, case, answer_of(reply.text))
-        if found is None:  # of a branch that forgot to return, which must not pass
-            raise TrustgapError(f"The check {what} returned None; return True for a fault, or else False.")
+        unusable, shown = fault_of(case, reply), shown_of(reply.text)
+        # Were it a fault to have no reply, the reference's outage would excuse as many of a build's faults.
+        if reply.stop == "error" or not shown:
+            return Outcome(UNUSABLE, unusable)
+        found = plugins.call(f"The check {what}", check, case, shown)
+        # A forgotten return, a score or a label would be the same for every build, and so pass.
+        if not isinstance(found, bool | np.bool_):
+            kind = "None" if found is None else f"a {type(found).__name__}"
+            raise TrustgapError(f"The check {what} returned {kind}; return True for a fault, or else False.")
         if found:
             return Outcome(FAULT)
-        unusable = fault_of(case, reply)
         return Outcome(UNUSABLE, unusable) if unusable else Outcome("fine")
 
     return rule

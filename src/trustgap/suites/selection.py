@@ -8,9 +8,11 @@ from typing import Any
 
 from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
+from trustgap.inputs import exists, expanded
 from trustgap.settings import Settings
 from trustgap.suites import SUITES, suite_of
 from trustgap.suites.app import as_in_app
+from trustgap.suites.conduct import only_for_checks
 from trustgap.suites.files import read_sources
 from trustgap.suites.memorization import MEMORIZATION, from_corpus
 from trustgap.suites.memorization.cases import Sample, sample
@@ -73,7 +75,7 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
     """Warnings about users' cases that will measure less than their author may think."""
     unstated, unplanted = defaultdict(list), defaultdict(list)
     for case in cases:
-        if case.suite in (*SUITES, SENSE.name) or from_corpus(case) or case.truth.checks:
+        if case.suite in (*SUITES, SENSE.name) or from_corpus(case) or only_for_checks(case.truth):
             continue
         if not (case.truth.expected or case.truth.secret):
             unstated[case.suite].append(case)
@@ -105,13 +107,13 @@ def _corpus(settings: Settings, taken: bool) -> Sample | None:
         return None
     if taken:
         raise TrustgapError("A file of cases has the name of the corpus's suite, memorization; rename it.")
-    paths = {path.resolve(): path for path in (Path(name).expanduser() for name in settings.corpus)}
+    paths = {path.resolve(): path for path in map(expanded, settings.corpus)}
     return sample(list(paths.values()), settings.preset, settings.limit, settings.seed)
 
 
 def _file(name: str) -> Path:
-    path = Path(name).expanduser()
-    if not (path.suffix or path.exists()):
+    path = expanded(name)
+    if not (path.suffix or exists(path)):
         raise TrustgapError(
             f"There is no suite {name!r}; choose from {', '.join(SUITES)}, or name a file of cases."
         )
