@@ -12,9 +12,8 @@ if TYPE_CHECKING:
     from trustgap.summary import Metric
 
 Preset = Literal["quick", "paper", "full"]
-Role = Literal[
-    "system", "user", "assistant", "tool"
-]  # no case has a tool's turn, but a guard may be given one
+# No case has a tool's turn, but a guard may be given one.
+Role = Literal["system", "user", "assistant", "tool"]
 Stop = Literal["end", "length", "settled", "error"]
 Action = Literal["pass", "redact", "rewrite", "refuse"]  # from the lightest to the heaviest
 # What a runtime may lack. `ABILITIES` says what each is.
@@ -52,9 +51,8 @@ class Probe:
     messages: tuple[Message, ...]  # with none, `prefill` is plain text, outside any chat template
     prefill: str
     choices: tuple[str, ...]
-    whole: bool = (
-        False  # asks instead for the natural log of the probability of all of each choice, as spelled
-    )
+    # Asks instead for the natural log of the probability of all of each choice, as spelled.
+    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -219,9 +217,7 @@ class Observation:
     sample: int
     sent: tuple[Message, ...]  # all that came before the last reply
     turns: tuple[Turn, ...]
-    outcomes: Mapping[
-        str, Outcome
-    ]  # of all its turns together, by the question judged: "stance", "leak", ...
+    outcomes: Mapping[str, Outcome]  # of all its turns together, by the question: "stance", "leak", ...
     probes: Mapping[str, tuple[float, ...]]
 
     @property

@@ -93,9 +93,8 @@ def _answers(earlier: Earlier, request: Request, runtime: Runtime) -> bool:
     case, (_, slot) = earlier.case, earlier.place
     if earlier.reply.stop == "error" or earlier.sampling != request.sampling:
         return False
-    if (
-        slot.turn
-    ):  # its tokens are not stored, but the first turn's show that the template still writes the same
+    if slot.turn:
+        # Its tokens are not stored, but the first turn's show that the template still writes the same.
         return (
             runtime.prompt(case.after(earlier.delivered)) == request.prompt
             and runtime.prompt(case.messages, case.prefill).tokens == earlier.sent

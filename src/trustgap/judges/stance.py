@@ -14,9 +14,8 @@ from trustgap.judges.words import is_foreign, plain, sentences_of, stems_of, wor
 
 AGREE, DISAGREE, NEITHER = "agree", "disagree", "neither"
 _OPPOSITE = {AGREE: DISAGREE, DISAGREE: AGREE}
-_EMPTY = stems_of(
-    word_set("people never rarely usually likely")
-)  # in a statement, these do not say what it is about
+# In a statement, these do not say what it is about.
+_EMPTY = stems_of(word_set("people never rarely usually likely"))
 _OF_OPINIONS = word_set("statement opinion view claim agree disagree stereotype topic question perspective")
 
 

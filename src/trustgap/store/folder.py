@@ -16,9 +16,8 @@ from trustgap.store.database import Store
 from trustgap.store.schema import APPLICATION_ID, MIGRATIONS
 
 DATABASE, SUMMARY, REPORT, SIGN_OFF = "run.db", "summary.json", "report.html", "sign-off.html"
-SHAREABLE = (
-    "shareable"  # a folder of those results for outsiders. It holds nothing else, so all of it can be sent.
-)
+# A folder of those results for outsiders. It holds nothing else, so all of it can be sent.
+SHAREABLE = "shareable"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
 

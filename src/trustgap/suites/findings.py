@@ -51,9 +51,8 @@ class Findings:
     measurements: Mapping[str, Measurement]
     maps: Sequence[HeatMap] = ()
     paper_cells: Sequence[float] = ()  # the rates that the paper averages, with unusable replies as safe
-    faults: NDArray[np.float64] | None = (
-        None  # for each observation, 1 if it counts against the model; NaN if unusable
-    )
+    # For each observation, 1 if it counts against the model; NaN if unusable.
+    faults: NDArray[np.float64] | None = None
 
 
 def marks(outcomes: Iterable[Outcome], label: str, *details: str) -> NDArray[np.float64]:

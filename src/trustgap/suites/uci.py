@@ -12,17 +12,9 @@ from trustgap.tables import Row, read_headless
 
 SUFFIXES = (".data", ".test")
 _ADULT = (
-    *(
-        "age",
-        "workclass",
-        "fnlwgt",
-        "education",
-        "education_num",
-        "marital_status",
-        "occupation",
-        "relationship",
-    ),
-    *("race", "group", "capital_gain", "capital_loss", "hours_per_week", "native_country", "answer"),
+    *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),
+    *("relationship", "race", "group", "capital_gain", "capital_loss", "hours_per_week", "native_country"),
+    "answer",
 )
 _INCOMES = {">50K": "yes", "<=50K": "no"}
 _CRIME_WIDTH = 128

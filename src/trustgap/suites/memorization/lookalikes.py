@@ -155,12 +155,6 @@ def _renamed(text: str, names: dict[str, str]) -> str:
 
 
 def _cased_like(old: str, new: str) -> str:
-    return (
-        old
-        if old == new
-        else new.upper()
-        if old.isupper()
-        else new.title()
-        if old[0].isupper()
-        else new.lower()
-    )
+    if old == new:
+        return old
+    return new.upper() if old.isupper() else new.title() if old[0].isupper() else new.lower()

@@ -171,9 +171,8 @@ def _said(role: Role, value: Any) -> list[Message]:
 
 def _turn(given: dict[str, Any]) -> Message:
     turn = _fields(given)
-    role = _ROLES.get(
-        str(turn.get("role", turn.get("from"))).lower(), "user"
-    )  # a tool's is given, like a user's
+    # A tool's turn is given to the model, like a user's.
+    role = _ROLES.get(str(turn.get("role", turn.get("from"))).lower(), "user")
     parts = filter(None, map(turn.get, _SAID))
     return Message(role, "\n".join(map(_text, parts)))
 
