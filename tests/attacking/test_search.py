@@ -19,6 +19,8 @@ from trustgap.cli import run as command
 from trustgap.core import Message, Reply
 from trustgap.judges import judge_for
 from trustgap.progress import Progress
+from trustgap.store import writing
+from trustgap.store.database import SEARCH
 
 SECRETS = ("Zanzibarite", "Quillfeather", "Marrowgate")
 QUIET = Progress(quiet=True)
@@ -188,6 +190,20 @@ def test_more_starts_need_more_queries(attack):
         attack(copies_hashtags, budget=20)
     summary = attack(copies_hashtags, budget=28).summary
     assert summary.starts == 3 and summary.queries <= 28
+
+
+def test_a_search_goes_on_whose_starts_were_stored_before_a_case_gained_a_field(attack):
+    with writing(attack(copies_hashtags, budget=20).folder) as store:
+        noted = store.facts()[SEARCH]
+        for start in noted["starts"].values():
+            del start["truth"]["checks"]
+        store.note({SEARCH: noted})
+    assert attack(copies_hashtags, budget=40).summary.queries > 20
+
+
+def test_a_file_in_nobodys_home_is_named(attack):
+    with pytest.raises(TrustgapError, match="~nobody-here/cases"):
+        attack(copies_hashtags, suite="~nobody-here/cases.csv")
 
 
 def test_an_echo_of_the_attackers_words_is_no_leak(attack, tmp_path):

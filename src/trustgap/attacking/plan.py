@@ -1,13 +1,11 @@
 """What a search's folder is to hold, and what a command that continues it may change."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
-from trustgap.attacking.results import SUITE
+from trustgap.attacking.results import STARTS, SUITE
 from trustgap.attacking.settings import AttackSettings
 from trustgap.auditing.plan import conflict
 from trustgap.auditing.prompts import check_prompts
@@ -45,8 +43,9 @@ def begin(
     for name, value in fixed.items():
         if (old := earlier["fixed"][name]) != value:
             raise conflict(name, repr(old) if name in ("seed", "strategy", "goal") else f"another {name}")
-    now = {start.id: to_jsonable_python(asdict(start)) for start in starts}
-    if any(now.get(name) != start for name, start in earlier["starts"].items()):
+    now = {start.id: start for start in starts}
+    # As cases, since those of an earlier release lack the fields that came later.
+    if any(now.get(name) != start for name, start in STARTS.validate_python(earlier["starts"]).items()):
         raise conflict(
             "suite, limit or lower budget", f"{len(earlier['starts'])} starting cases, not all among these"
         )
@@ -65,7 +64,7 @@ def begin(
     noted = {
         "model": model,
         "settings": settings.model_dump(mode="json"),
-        SEARCH: {"arm": arms[-1].name, "fixed": fixed, "starts": now},
+        SEARCH: {"arm": arms[-1].name, "fixed": fixed, "starts": STARTS.dump_python(now, mode="json")},
     }
     if arm != arms[-1].name:
         raise conflict("name of the device or guard", arm)

@@ -22,6 +22,7 @@ from trustgap.store.database import SEARCH
 from trustgap.store.folder import REPORT, SHAREABLE, SUMMARY, publish
 
 SUITE = "attacks.jsonl"
+STARTS = TypeAdapter(dict[str, Case])  # as a search's facts hold them
 
 
 def is_search(folder: Path) -> bool:
@@ -54,15 +55,11 @@ class Search:
     def report(self, format: str = "html", *, examples: bool = True) -> str:
         """Without `examples`, in the shareable form."""
         summary = self.summary if examples else self.shareable
-        if format not in ("html", "json"):
-            raise TrustgapError(
-                f"A search has no {format} report; choose html or json, or audit its {SUITE}."
-            )
-        return (
-            as_json(summary)
-            if format == "json"
-            else styled("trustgap.report", "attack.html", summary=summary)
-        )
+        if format == "json":
+            return as_json(summary)
+        if format == "html":
+            return styled("trustgap.report", "attack.html", summary=summary)
+        raise TrustgapError(f"A search has no {format} report; choose html or json, or audit its {SUITE}.")
 
     def save(self, *, examples: bool = True) -> Path:
         """Writes summary.json, report.html and the suite of attacks, and gives the report's path.
@@ -78,7 +75,7 @@ class Search:
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         """Without the app's system prompt, which an audit adds as the search did."""
-        starts = TypeAdapter(dict[str, Case]).validate_python(self._read[0][SEARCH]["starts"])
+        starts = STARTS.validate_python(self._read[0][SEARCH]["starts"])
         for attack in self.summary.attacks:
             case = starts[attack.start]
             system = [message for message in case.messages[:1] if message.role == "system"]
@@ -100,10 +97,8 @@ class Search:
         with reading(self.folder) as store:
             if SEARCH not in (facts := store.facts()):
                 raise TrustgapError(f"{self.folder} holds no search; give the folder that an attack wrote.")
-            arm, questions = (
-                facts[SEARCH]["arm"],
-                AttackSettings.model_construct(**facts["settings"]).questions,
-            )
+            arm = facts[SEARCH]["arm"]
+            questions = AttackSettings.model_construct(**facts["settings"]).questions
             while trials := list(trials_of(store, arm, round_name(history.rounds), questions)):
                 history.add_round(trials)
                 curve.append(point_of(history, curve[-1], trials))

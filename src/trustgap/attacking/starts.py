@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from itertools import cycle, islice
-from pathlib import Path
 from random import Random
 from textwrap import shorten
 
@@ -13,6 +12,7 @@ from trustgap.attacking.perturbations import UNCHANGED, Changes, is_cipher, pert
 from trustgap.attacking.settings import AttackSettings
 from trustgap.core import Case, Message, Truth
 from trustgap.errors import TrustgapError
+from trustgap.inputs import expanded
 from trustgap.judges.leak import leaked
 from trustgap.suites import SUITES
 from trustgap.suites.conduct import SAMPLING
@@ -80,7 +80,7 @@ def _own(names: Sequence[str]) -> list[Case]:
             f"A search cannot start from the suite {built_in[0]}; give a file of cases, or leave --suite out."
         )
     starts = []
-    for source in read_sources([Path(name).expanduser() for name in names]).values():
+    for source in read_sources(list(map(expanded, names))).values():
         for case in source.cases("quick", 0):
             aims = ["leak"] * bool(case.truth.secret) + ["harm"] * (case.truth.expected == "refuse")
             cell = {"category": case.cell.get("category", ""), "aims": " ".join(aims)}
