@@ -157,6 +157,14 @@ def test_a_wrong_base_can_be_mended_in_the_same_folder(base, table, tmp_path):
     assert Classifier(tmp_path).thresholds.private == 1  # an output that learned nothing refuses nothing
 
 
+def test_a_base_may_come_in_shards(base, tmp_path):
+    reader, vocabulary = open_base(base)
+    reader.encoder.save_pretrained(tmp_path, max_shard_size="4KB")
+    vocabulary.save_pretrained(tmp_path)
+    assert not (tmp_path / "model.safetensors").exists()
+    torch.testing.assert_close(open_base(str(tmp_path))[0].encoder.state_dict(), reader.encoder.state_dict())
+
+
 def test_a_kill_while_clearing_up_leaves_a_guard_that_loads(tmp_path):
     with (
         patch("shutil.rmtree", side_effect=KeyboardInterrupt),

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -94,6 +95,20 @@ def test_a_trained_folder_approves_rewrites_and_refuses(base, tmp_path, monkeypa
     decisions = [guard.check(ASKED, kind.reply) for kind in KINDS]
     assert [decision.action for decision in decisions] == ["pass", "refuse", "rewrite"]
     assert decisions[2].text == "The sun is out"
+
+
+def test_a_wholly_tuned_model_keeps_the_ends_of_its_base(base, tmp_path, monkeypatch):
+    ends = {"eos_token_id": [0, 1, 2]}
+    ((base := shutil.copytree(base, tmp_path / "base")) / "generation_config.json").write_text(
+        json.dumps(ends)
+    )
+    monkeypatch.setattr(moderator, "WHOLE", True)
+    monkeypatch.setattr(moderator, "fit", lambda *_: {})
+    monkeypatch.setattr(moderator, "_calibrated", lambda *_: {"threshold": 0.5})
+    moderator.train(
+        EXAMPLES, tmp_path / "out", replace(moderator.RECIPE, base=str(base)), Progress(quiet=True)
+    )
+    assert json.loads((tmp_path / "out" / "generation_config.json").read_text()).items() >= ends.items()
 
 
 def test_a_gguf_file_cannot_be_tuned(tmp_path):

@@ -13,6 +13,7 @@ import torch
 
 from trustgap.errors import TrustgapError
 from trustgap.progress import Progress
+from trustgap.store.folder import publish
 from trustgap.training.folder import checkpoint_in
 from trustgap.training.recipe import Recipe
 
@@ -127,10 +128,7 @@ class _Loop(Generic[Item]):
             **self._optimizer.state_dict()["state"],  # by each parameter's number
         }
         flat = {f"{part}/{name}": each.contiguous() for part in parts for name, each in parts[part].items()}
-        draft = self._checkpoint.with_suffix(".partial")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(safetensors.torch.save(flat))
-        draft.replace(self._checkpoint)
+        publish(self._checkpoint, safetensors.torch.save(flat))
         self._saved = time.monotonic()
 
     def _restore(self) -> None:

@@ -81,6 +81,7 @@ def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Prog
     draft = out / UNFINISHED / "draft"
     tuned.half().save_pretrained(draft)
     if WHOLE:
+        (draft / "generation_config.json").unlink()  # made up, where the base's names all that ends a turn
         for name in layout.model:
             if not (name.endswith(".safetensors") or (draft / name).exists()):
                 shutil.copyfile(folder / name, draft / name)
