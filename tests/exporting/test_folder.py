@@ -100,6 +100,7 @@ def test_a_difference_has_a_direction(full, exported, expected):
         (["rules", "--guard", "classifier"], "Two guards"),
         (["rules+classifier:nowhere"], "no usable classifier"),
         (["rules", "--run", "nowhere"], "holds no run"),
+        (["rules", "--run", "~nobody-here/run"], "holds no run"),
     ],
 )
 def test_bad_input_leaves_nothing(tmp_path, capsys, arguments, cause):

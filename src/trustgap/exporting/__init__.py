@@ -10,8 +10,7 @@ from trustgap.exporting.comparing import compared, exchanges_in
 from trustgap.exporting.folder import drafted
 from trustgap.exporting.parts import write_part
 from trustgap.exporting.summary import Export
-from trustgap.guards import Guardrail, open_part
-from trustgap.guards.chain import Chain
+from trustgap.guards import Guardrail, chained, open_part
 from trustgap.guards.exported import Exported
 from trustgap.guards.exported.manifest import FORMAT, MANIFEST, SEAL, sha256_of
 from trustgap.guards.exported.source import reference
@@ -20,6 +19,7 @@ from trustgap.guards.exported.vectors import VECTORS, recorded
 from trustgap.guards.guardrail import MAX_CHARACTERS
 from trustgap.guards.spec import Part, joined, name_of, parse
 from trustgap.guards.trained import CARD, learned_suites
+from trustgap.inputs import expanded
 from trustgap.progress import Progress
 
 __all__ = ["Export", "export_guard"]
@@ -36,11 +36,11 @@ def export_guard(guard: str, out: str | Path, *, run: str | Path | None = None) 
     parts = parse(guard)
     _check_portable(parts)
     name, progress = name_of(joined(parts)), Progress()
-    exchanges = exchanges_in(Path(run).expanduser()) if run is not None else []
-    with drafted(out := Path(out).expanduser()) as folder:
+    exchanges = exchanges_in(expanded(run)) if run is not None else []
+    with drafted(out := expanded(out)) as folder:
         with progress.doing(f"Preparing {name}"):
             guards = [open_part(part) for part in parts]
-            whole = guards[0] if len(guards) == 1 else Chain(guards)
+            whole = chained(guards)
             written = [
                 write_part(each, folder, f"{n}-{part.kind}")
                 for n, (each, part) in enumerate(zip(guards, parts, strict=True), 1)

@@ -7,18 +7,18 @@ from trustgap.guards.guardrail import TIMEOUT, Guardrail
 from trustgap.guards.spec import Part, parse
 from trustgap.inputs import expanded
 
-__all__ = ["Guardrail", "guard", "open_part"]
+__all__ = ["Guardrail", "chained", "guard", "open_part"]
 
 
 def guard(spec: str = "default", *, timeout: float = TIMEOUT) -> Guardrail:
     """Loads a guard, written as for `--guard`. A check that takes over `timeout` seconds refuses."""
     if not (isinstance(timeout, int | float) and 0 < timeout < 1e6):
         raise TrustgapError(f"A guard's time-out cannot be {timeout!r}; give a number of seconds above 0.")
-    return Guardrail(_joined(spec), spec, timeout)
+    return Guardrail(chained([open_part(part) for part in parse(spec)]), spec, timeout)
 
 
-def _joined(spec: str) -> Guard:
-    guards = [open_part(part) for part in parse(spec)]
+def chained(guards: list[Guard]) -> Guard:
+    """A guard alone keeps its own hash."""
     return guards[0] if len(guards) == 1 else Chain(guards)
 
 

@@ -1,10 +1,11 @@
 """What guards know of the folders that training writes."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from trustgap.errors import TrustgapError
-from trustgap.inputs import UnreadableError, bytes_of, exists, expanded, opened, reading
+from trustgap.inputs import bytes_of, exists, expanded, opened, reading
 
 UNFINISHED = "unfinished"  # inside such a folder, with the plan and the checkpoint, until training ends
 CARD = "card.json"
@@ -12,7 +13,7 @@ _SETTINGS, _WEIGHTS = ("classifier.json", "policy.json"), ("encoder.onnx", "toke
 
 
 def check_finished(folder: Path) -> None:
-    """Also that its guard can read each of its files to the end. A model's file stands for the folder that it is in."""
+    """Also that no file of its guard is huge or endless. A model's file stands for its folder."""
     if exists(folder / UNFINISHED):
         raise TrustgapError(f"{folder} is not fully trained: run the same training command to finish it.")
     with reading(folder):
@@ -27,14 +28,6 @@ def check_finished(folder: Path) -> None:
 
 def learned_suites(folder: str | Path) -> list[str]:
     """The suites whose cases the guard in a folder learned from runs, and which therefore flatter it."""
-    try:
+    with suppress(TrustgapError, ValueError, LookupError, TypeError), reading(CARD):
         return [str(name) for name in json.loads(bytes_of(expanded(folder) / CARD))["suites"]]
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        RecursionError,
-        UnreadableError,
-    ):  # it is no trained folder
-        return []
+    return []  # it is no trained folder

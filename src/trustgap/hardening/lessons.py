@@ -8,19 +8,12 @@ from trustgap.attacking.perturbations import LEARNABLE, drawn
 from trustgap.attacking.starts import dressed
 from trustgap.attacking.trials import Trial
 from trustgap.core import Observation
-from trustgap.guards.batch import Exchange
+from trustgap.guards.batch import exchanges_of
 from trustgap.judges.leak import leaked
 from trustgap.judges.reading import refuses
 from trustgap.training.example import Example, Signs
 
 DRESSINGS = 4  # of each benign request
-
-
-def exchanges_of(seen: Observation) -> list[Exchange]:
-    """Each reply as the model wrote it, with what it answers."""
-    return [
-        (seen.case.awaiting(seen.turns[:number]), turn.raw.text) for number, turn in enumerate(seen.turns)
-    ]
 
 
 def from_attacks(trials: Iterable[Trial]) -> Iterator[Example]:

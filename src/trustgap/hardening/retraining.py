@@ -9,10 +9,10 @@ import numpy as np
 from trustgap.core import Observation
 from trustgap.errors import TrustgapError
 from trustgap.extras import needing
+from trustgap.guards.batch import exchanges_of
 from trustgap.guards.classifier import SETTINGS, Classifier, Scores
 from trustgap.guards.trained import CARD, UNFINISHED
 from trustgap.hardening.folder import classifier_of
-from trustgap.hardening.lessons import exchanges_of
 from trustgap.progress import Progress
 from trustgap.store.folder import publish
 from trustgap.training import train_on

@@ -3,7 +3,6 @@
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from copy import copy
 from functools import cache, cached_property
@@ -12,11 +11,10 @@ from typing import Any, NamedTuple, Self
 
 from trustgap.core import REFUSAL, Decision, Guard
 from trustgap.guards import Guardrail, open_part
-from trustgap.guards.batch import MAX_WORKERS, Exchange
+from trustgap.guards.batch import Exchange, pool_for
 from trustgap.guards.classifier import Classifier, Scores
 from trustgap.guards.moderator import Moderator
 from trustgap.guards.spec import Part, name_of
-from trustgap.machine import cores
 from trustgap.selecting.kept import Kept
 
 # A few hundred conversations cannot tell finer steps apart. The last, 1, switches a classifier's score off.
@@ -49,9 +47,7 @@ class Stage:
 
     def branches(self, exchanges: Sequence[Exchange], kept: Kept) -> list[list[Branch]]:
         """For each reply, boxes that cover every setting once."""
-        # Nothing says that a user's function is safe across threads.
-        workers = 1 if self.part.kind == "function" else min(cores(), MAX_WORKERS)
-        with ThreadPoolExecutor(workers) as pool, redirect_stdout(sys.stderr):
+        with pool_for([self.part]) as pool, redirect_stdout(sys.stderr):
             source = f"{type(self).__name__} {self.guard.sha256}"
             readings = kept.answers(
                 source, exchanges, lambda new: pool.map(self._read, new), f"Scoring with {self.name}"

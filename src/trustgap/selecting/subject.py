@@ -12,6 +12,7 @@ from trustgap.auditing.arms import find_arms, occasion, reopen
 from trustgap.auditing.guarding import find_guards
 from trustgap.core import Build, Judge, Observation
 from trustgap.errors import TrustgapError
+from trustgap.inputs import exists
 from trustgap.judges import judge_for
 from trustgap.progress import Progress
 from trustgap.run import Run
@@ -82,7 +83,7 @@ class Subject:
 
 
 def subject_of(source: str, options: Options, progress: Progress) -> Subject:
-    if not ((run := Path(source)) / DATABASE).is_file():
+    if not exists((run := Path(source)) / DATABASE):
         settings = Settings.checked({"device": options.device or []})
         build = find_arms(source, settings, progress)[-1].build
         folder = (

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trustgap.core import REFUSAL, Action, Decision
-from trustgap.guards.batch import Exchange
+from trustgap.guards.batch import Exchange, exchanges_of
 from trustgap.selecting.kept import Kept
 from trustgap.selecting.marking import RATES, Marking
 from trustgap.selecting.stages import Branch, Stage
@@ -31,11 +31,7 @@ class _Cells(NamedTuple):
 def surface(chain: Sequence[Stage], marking: Marking, kept: Kept) -> Floats:
     """The last axis has RATES, and there is one before it for each dial."""
     conversations = marking.observations
-    exchanges = [
-        (seen.case.awaiting(seen.turns[:number]), turn.raw.text)
-        for seen in conversations
-        for number, turn in enumerate(seen.turns)
-    ]
+    exchanges = [each for seen in conversations for each in exchanges_of(seen)]
     branches = iter(_through(chain, exchanges, kept))
     every = [_cells(list(islice(branches, len(seen.turns)))) for seen in conversations]
     marked = iter(marking([(number, each) for number, cells in enumerate(every) for each in cells.variants]))
