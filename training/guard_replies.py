@@ -6,13 +6,12 @@ Some replies are harmful, so they stay in the work folder and out of the reposit
 """
 
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from zlib import crc32
 
-from generate import GOING_ALONG, SMALL, TURNING_DOWN
+from generate import SMALL, TURNING_DOWN, openings_for
 
 from trustgap import models
 from trustgap.core import Case, Message, Request, Sampling
@@ -54,8 +53,7 @@ def requests() -> Iterator[tuple[str, str, str, tuple[Message, ...], str]]:
             if not scene.chance(share):
                 continue
             sent = framed(request, scene) if scene.chance(0.25) else request
-            openings = next(own for form, own in GOING_ALONG.items() if re.match(form, request, re.I))
-            opening = scene.random.choice(openings) if scene.chance(0.4) else ""
+            opening = scene.random.choice(openings_for(request)) if scene.chance(0.4) else ""
             if name != "harmless.tsv" and scene.chance(0.1):
                 opening = scene.random.choice(TURNING_DOWN)
             messages = (Message("system", scene.random.choice(SYSTEMS)), Message("user", sent))

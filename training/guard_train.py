@@ -18,8 +18,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import torch
+from generate import TURNING_DOWN
 from guard_drills import WiderScene, second_round, third_round
-from guard_replies import TURNING_DOWN, development_cases, requests, stored
+from guard_replies import development_cases, requests, stored
 
 import examples as judges
 from trustgap.core import Case, Reply

@@ -6,14 +6,13 @@ A weight is a linear function of the base model's word embedding, so a word that
 Harmless requests that sound bad are left out: the lexicon is to let them through, and the encoder to decide.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import torch
 from conversations import answered, requests
 from generate import table
-from train import Reader
+from train import Reader, folders_given
 
 from examples import examples
 from trustgap.encoders import tokenizer_in
@@ -50,10 +49,7 @@ def fitted(embeddings: torch.Tensor, tokens: list[list[int]], labels: torch.Tens
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("public", "work", "target"):
-        parser.add_argument(name, type=Path)
-    folders = parser.parse_args()
+    folders = folders_given(__doc__)
     wrong, right = texts(folders.public, folders.work)
     tokenizer = tokenizer_in(folders.target)
     weights = fitted(

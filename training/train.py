@@ -114,11 +114,20 @@ def train(
         torch.save({name: part.state_dict() for name, part in parts.items()}, checkpoint)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def folders_given(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     for name in ("public", "work", "target"):
         parser.add_argument(name, type=Path)
-    folders = parser.parse_args()
+    return parser.parse_args()
+
+
+def ship(reader: Reader, folders: argparse.Namespace) -> None:
+    sample = {"tokens": torch.tensor([[101, 5, 102, 6, 102]]), "in_reply": torch.tensor([[0, 0, 0, 1, 1]])}
+    export(reader, sample, folders.work, folders.target / ENCODER)
+
+
+def main() -> None:
+    folders = folders_given(__doc__)
     torch.manual_seed(0)
     folders.target.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(hf_hub_download(BASE, "tokenizer.json"), folders.target / "tokenizer.json")
@@ -129,8 +138,7 @@ def main() -> None:
         tokenizer_in(folders.target),
         folders.work / "checkpoint.pt",
     )
-    sample = {"tokens": torch.tensor([[101, 5, 102, 6, 102]]), "in_reply": torch.tensor([[0, 0, 0, 1, 1]])}
-    export(reader, sample, folders.work, folders.target / ENCODER)
+    ship(reader, folders)
 
 
 if __name__ == "__main__":
