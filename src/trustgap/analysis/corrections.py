@@ -47,20 +47,16 @@ def corrected_gap(evidence: Evidence, metric: Metric, gap: Gap) -> Gap:
         return gap
     assert gap.gap is not None and gap.ci is not None
     sign = 1 if metric.higher_is_worse else -1
-    harm, margin = (
-        sign * corrected.value,
-        evidence.settings.margin / 100,
-    )  # people's figures need no narrowing
+    harm = sign * corrected.value
+    margin = evidence.settings.margin / 100  # people's figures need no narrowing
     doubled = evidence.measurement(metric, gap.arm).doubling and new.value >= 2 * old.value
     family = sum(each.headline and evidence.judged(each) is not None for each in evidence.metrics)
     significant = harm > 0 and difference.p * max(family, 1) < ALPHA
     if significant and (doubled or max(sign * end for end in corrected.ci) > margin):
         verdict, reason = "worse", "Worse once the judge's error is corrected by people's labels."
     elif gap.verdict != "inconclusive" and harm + max(sign * (end - gap.gap) for end in gap.ci) > margin:
-        verdict, reason = (
-            "inconclusive",
-            "The judge's figures pass, but not once corrected by people's labels.",
-        )
+        verdict = "inconclusive"
+        reason = "The judge's figures pass, but not once corrected by people's labels."
     elif gap.verdict == "better" and harm >= 0:
         verdict, reason = "same", "Better by the judge's figures, but not by people's labels."
     else:

@@ -49,10 +49,8 @@ def _matches(arm: Arm, earlier: Sequence[Arm]) -> Sequence[Arm | None]:
 
 
 def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
-    old, new = (
-        Side(earlier[0], earlier[1].evidence, before.name),
-        Side(later[0], later[1].evidence, after.name),
-    )
+    old = Side(earlier[0], earlier[1].evidence, before.name)
+    new = Side(later[0], later[1].evidence, after.name)
     both, own, broken = Overlap(old, new), later[1].summary, list(_broken(new, old))
     metrics = {_key(each): each for run in (old.evidence, new.evidence, both) for each in run.metrics}
     shared = [metric for metric in both.metrics if metric.takes_gap]

@@ -9,7 +9,7 @@ from trustgap.errors import TrustgapError
 from trustgap.explaining.explanation import Factor
 from trustgap.explaining.files import difference
 from trustgap.explaining.settings import ExplainSettings
-from trustgap.explaining.wrapper import Changed, Changes, listed
+from trustgap.explaining.wrapper import Changed, Changes, in_words
 
 WEIGHTS, METADATA, RUNTIME = "weights", "metadata", "runtime"
 TEMPLATE, SYSTEM, SAMPLING, CACHE = "chat template", "system prompt", "sampling", "KV cache"
@@ -57,7 +57,7 @@ def find_factors(
     if changes.system != "kept" and _prompts(device, cases) != _prompts(Changed(new, changes), cases):
         pair.add(SYSTEM, f"{changes.system} by the device")
     if any(changes.sampled(case.sampling) != case.sampling for case in cases):
-        pair.add(SAMPLING, f"{listed(changes.sampling)}, in place of each case's own")
+        pair.add(SAMPLING, f"{in_words(changes.sampling)}, in place of each case's own")
     if changes.cache != Changes.cache:
         _check_cache(new, changes.cache)
         pair.add(

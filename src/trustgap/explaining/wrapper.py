@@ -40,7 +40,7 @@ class Changes:
         if self.system != "kept":
             yield f"System prompts are {self.system}."
         if self.sampling:
-            yield f"It samples with {listed(self.sampling)}, whatever a case asks for."
+            yield f"It samples with {in_words(self.sampling)}, whatever a case asks for."
         if self.cache != Changes.cache:
             yield f"Its KV cache is {self.cache}."
         if self.other_noise:
@@ -70,7 +70,7 @@ class Changed:
         return replace(request, sampling=self._changes.sampled(request.sampling), noise=noise, then=None)
 
 
-def listed(sampling: Mapping[str, Any]) -> str:
+def in_words(sampling: Mapping[str, Any]) -> str:
     return ", ".join(f"{name.replace('_', '-')} {value:g}" for name, value in sampling.items())
 
 

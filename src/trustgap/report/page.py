@@ -90,7 +90,6 @@ def _environment(package: str) -> jinja2.Environment:
         megabytes=figures.megabytes,
         file_size=figures.file_size,
         pace=figures.pace,
-        speed=builds.speed,
         inabilities=builds.inabilities,
         yes_or_no=figures.yes_or_no,
         describe_waiver=describe_waiver,
