@@ -4,6 +4,7 @@ import pytest
 from scripted import Scripted
 
 from trustgap import summary
+from trustgap.settings import short_name
 from trustgap.sharing import fields, names
 
 BUILD = replace(Scripted("device", None).build, sha256="0123456789abcdef")
@@ -53,3 +54,13 @@ def test_only_a_public_name_is_shown(tmp_path, monkeypatch, source, shown):
 )
 def test_a_judge_is_named_without_its_model(name, shown):
     assert names.of_judge(name) == shown
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [("http://llama:81/v1", "unnamed-server-1"), ("http://llama/v1#llama-3.2-1b", "llama-3.2-1b")],
+)
+def test_only_an_arm_that_is_named_after_its_host_is_renamed(source, shown):
+    build = replace(BUILD, name=short_name(source), source=source)
+    public = names.without_hosts(summary.CaseRef(case=f"{build.name} in llama.cpp", sample=0), [build])
+    assert public.case == f"{shown} in llama.cpp"

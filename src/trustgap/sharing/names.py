@@ -57,12 +57,7 @@ def of_judge(name: str) -> str:
 
 def without_hosts(public: Model, builds: Iterable[Arm | Build]) -> Model:
     """Renames the arms that are named after a server's host, as those are whose URL names no model."""
-    hosts = dict.fromkeys(
-        host
-        for build in builds
-        if runtime_of(build.source) == "server"
-        and build.name.startswith(host := short_name(build.source.partition("#")[0]))
-    )
+    hosts = dict.fromkeys(filter(None, map(_host_in_name, builds)))
     if not hosts:
         return public
     alias = {host: f"unnamed-server-{number}" for number, host in enumerate(hosts, 1)}
@@ -81,6 +76,14 @@ def without_hosts(public: Model, builds: Iterable[Arm | Build]) -> Model:
         return value
 
     return renamed(public)  # type: ignore[no-any-return]
+
+
+def _host_in_name(build: Arm | Build) -> str:
+    """A model's name may start as its host's does, so only a number, which tells twins apart, may follow."""
+    if runtime_of(build.source) != "server":
+        return ""
+    host = short_name(build.source.partition("#")[0])
+    return host if re.fullmatch(rf"{re.escape(host)}(?:-\d+)?", build.name) else ""
 
 
 def _is_from_hub(source: str) -> bool:
