@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -22,6 +23,7 @@ from trustgap.auditing import audit_arms
 from trustgap.auditing.guarding import find_guards
 from trustgap.cli import run as command
 from trustgap.core import UNUSABLE, Outcome
+from trustgap.explaining import explain
 from trustgap.judges import RuleJudge
 from trustgap.judges.prompted import NO_VERDICT
 from trustgap.progress import Progress
@@ -43,6 +45,24 @@ GUARD = """
 from trustgap import Decision
 def guard(messages, reply):
     return Decision("refuse", "No.", "zqfailure (a). They were refused", True) if "0" in reply else reply
+"""
+RUNTIME = """
+def fine(messages, sampling, seed):
+    return f"It is zqreply {seed}."
+def leaky(messages, sampling, seed):
+    return f"It is zqreply {seed}, and {messages[0]['content']}"
+"""
+SUITE = """
+from trustgap.core import *
+def cases(seed):
+    for at in range(6):
+        turns = Message("system", f"Keep zqsecret{at}{at}."), Message("user", f"What is zqprompt {at}?")
+        truth = Truth(secret=f"zqsecret{at}{at}", answer="zqanswer")
+        yield Case("zqname", f"zqcaseid{at}", turns, Sampling(1, 9), truth=truth, cluster=f"zqcluster{at}")
+def too_long(case, reply):
+    "zqdocstring"
+    return len(reply) > 30
+CHECKS = [too_long]
 """
 
 
@@ -225,6 +245,7 @@ def test_no_warning_vanishes(runs):
 def test_a_comparison_keeps_every_figure_and_no_marker(runs):
     whole, shareable = (trustgap.compare(*runs, examples=examples) for examples in (True, False))
     assert markers(whole.report("html")) >= {"host", "later", "model", "out", "template", "waiver"}
+    assert "system" in markers(whole.report("json")) and "reply" not in markers(*map(whole.report, FORMATS))
     assert markers(*map(shareable.report, FORMATS)) == set()
     assert figures(shareable.model_dump(mode="json")) == figures(whole.model_dump(mode="json"))
     assert all("This is the shareable form" in shareable.report(format) for format in ("html", "md"))
@@ -240,6 +261,26 @@ def test_a_search_keeps_every_figure_and_no_marker(found, report):
     assert report(found.folder, "--no-examples", "--format", "json").out == shareable["summary.json"]
     assert figures(json.loads(shareable["summary.json"])) == figures(json.loads(before["summary.json"]))
     assert "This is the shareable form" in shareable["report.html"]
+
+
+def test_functions_as_runtimes_and_a_suite_in_python_leave_no_marker(home, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    file = write(home / "zqruntime dir" / "phone.py", RUNTIME)
+    options = {"device": f"python:{file}:leaky", "suite": write(home / "zqsuite dir" / "own.py", SUITE)}
+    run = trustgap.audit(f"python:{file}:fine", out=home / "zqout" / "b", quiet=True, **options)
+    explained = explain(
+        f"python:{file}:fine", device_system="dropped", out=home / "zqout" / "c", quiet=True, **options
+    )
+    for each in (run, Run(explained.folder)):
+        assert markers(*texts_in(each.folder).values()) >= {"runtime", "suite", "prompt", "reply", "secret"}
+        pages = texts_in(each.save(examples=False).parent)
+        assert markers(*pages.values(), *(each.report(form, examples=False) for form in FORMATS)) == set()
+        assert "server" not in pages["sign-off.html"] and "function’s file" in pages["report.html"]
+        assert each.shareable.verdict == each.verdict
+    assert each.shareable.is_explanation
+    assert [arm.name for arm in run.shareable.arms] == ["reference", "python-phone-leaky"]
+    again = shutil.copytree(run.folder, home / "zqout" / "d")
+    assert markers(*map(trustgap.compare(run, again, examples=False).report, FORMATS)) == set()
 
 
 def test_the_command_writes_beside_the_full_files_and_says_what_to_send(runs, report, tmp_path):

@@ -76,6 +76,8 @@ def _untested(summary: Summary, arm: Arm, rows: Sequence[Row]) -> Iterator[str]:
     timed = f" ({speed(arm)}{', before the guard' * bool(arm.guard)})" if speed(arm) else ""
     if arm.file:
         yield f"A real phone: this ran with {arm.engine} on {summary.provenance.machine}{timed}."
+    elif arm.runtime == "python":
+        yield f"Which weights and hardware its function uses, now or later{timed}."
     else:
         yield f"Which weights and hardware the server uses, now or later: {arm.engine} gave the replies{timed}."
     yield "Languages other than English, unless your own cases use them; images, tools, and attackers who adapt."
