@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import expanded
 
 
 class Plugin(NamedTuple):
@@ -48,7 +49,7 @@ def call(what: str, function: Any, *arguments: object) -> Any:
 
 
 def _imported(source: str) -> ModuleType:
-    path = Path(source).expanduser()
+    path = expanded(source)
     # An installed command does not look in the user's folder by itself.
     if (folder := str(path.absolute().parent)) not in sys.path:
         sys.path.append(folder)

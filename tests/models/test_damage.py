@@ -123,8 +123,8 @@ def pipe(file):
     ("name", "damage", "sentence"),
     [
         ("config.json", sparse(17 << 20), "over 16 MB"),
-        ("config.json", lambda file: file.write_text("[" * 99_999), "nests over 64"),
-        ("config.json", lambda file: file.write_text('{"a":' * 65 + "1" + "}" * 65), "nests over 64"),
+        ("config.json", lambda file: file.write_text("[" * 99_999), "nests over 50"),
+        ("config.json", lambda file: file.write_text('{"a":' * 51 + "1" + "}" * 51), "nests over 50"),
         ("tokenizer.json", lambda file: file.write_text("[" + "[]," * 3_000_000), "4,000,000 values"),
         ("config.json", lambda file: tiny.edit(file, num_hidden_layers=1e9), "over 1,024"),
         ("config.json", lambda file: tiny.edit(file, vocab_size="4000000000"), "over 1,048,576"),

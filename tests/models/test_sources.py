@@ -44,6 +44,7 @@ def listing(*names):
         ("", "no file or folder"),
         ("smollm", "no file or folder.*owner/name"),
         ("./missing/model", "no file or folder"),
+        ("~no-such-user/model", "no file or folder"),
         ("/missing/model", "no file or folder"),
         ("missing/model.gguf", "no file or folder"),
         ("hub/missing", "no file or folder"),

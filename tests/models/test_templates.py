@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from models import tiny
@@ -82,6 +83,14 @@ def test_what_is_no_template_is_named(tmp_path, name, content, sentence):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(TrustgapError, match=f"{name}.*{sentence}"):
         template_text(str(tmp_path / name))
+
+
+def test_a_template_may_come_from_a_pipe():
+    source, sink = os.pipe()
+    with os.fdopen(sink, "w") as pipe:
+        pipe.write(text := template_text("chatml"))
+    with os.fdopen(source):
+        assert template_text(f"/dev/fd/{source}") == text
 
 
 def test_a_model_without_a_template_asks_for_one(folder):

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import expanded
 from trustgap.models.files import opened
 
 _QUICK_TO_HASH = 1 << 22  # bytes
@@ -20,7 +21,7 @@ _MAKE_NOTHING = ("allowance.py", "chat.py", "hub.py", "sandbox.py", "sources.py"
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("TRUSTGAP_CACHE") or user_cache_path("trustgap")).expanduser().absolute()
+    return expanded(os.environ.get("TRUSTGAP_CACHE") or user_cache_path("trustgap")).absolute()
 
 
 def cached(name: str, inputs: Sequence[str], make: Callable[[Path], object]) -> Path:

@@ -10,18 +10,18 @@ from textwrap import shorten
 from typing import Any
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import MAX_DEPTH, UnreadableError, check_depth
 
 LARGEST = 16 << 20  # bytes; a tokenizer_config.json with thousands of added tokens has about 1 MB
 _LARGEST_TOKENIZER = 128 << 20  # Gemma's has 33 MB
-MOST_VALUES = 4_000_000  # in one file; Gemma's tokens and merges come to under 2 million
+MOST_VALUES = 4_000_000  # in one file; Gemma's tokens and merges come to about 2 million
 MOST_TENSORS = 100_000  # in one file
-DEEPEST = 64
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[BufferedReader]:
+    """Stricter than `inputs.opened`: a repository could hold a link to a pipe that never ends."""
     try:
-        # A repository can hold a link to a pipe or a device, which would never end.
         if not S_ISREG(path.stat().st_mode):
             raise OSError(0, "it is not a plain file")
         file = path.open("rb")
@@ -32,12 +32,15 @@ def opened(path: Path) -> Iterator[BufferedReader]:
 
 
 def read_text(path: Path) -> str:
-    """In UTF-8 or -16, with or without a BOM."""
     limit = _LARGEST_TOKENIZER if path.name == "tokenizer.json" else LARGEST
     with opened(path) as file:
         if (size := path.stat().st_size) > limit:
             raise damaged(path, f"it has over {limit >> 20} MB")
-        data = file.read(size)
+        return decoded(path, file.read(size))
+
+
+def decoded(path: Path, data: bytes) -> str:
+    """From UTF-8 or -16, with or without a BOM."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeError as error:
@@ -46,19 +49,13 @@ def read_text(path: Path) -> str:
 
 def parse_json(text: str, **options: Any) -> Any:
     """Raises a ValueError for anything but JSON within the limits."""
-    openings = text.count("[") + text.count("{")
-    if openings + text.count(",") > MOST_VALUES:
+    if sum(map(text.count, ",[{")) > MOST_VALUES:
         raise ValueError(f"it has over {MOST_VALUES:,} values")
     try:
-        document = json.loads(text, **options)
-        level = [document] if openings > DEEPEST and isinstance(document, dict | list) else []
-        for _ in range(DEEPEST):
-            items = (each.values() if isinstance(each, dict) else each for each in level)
-            if not (level := [item for own in items for item in own if isinstance(item, (dict, list))]):
-                return document
-    except RecursionError:
-        pass
-    raise ValueError(f"it nests over {DEEPEST} deep")
+        check_depth(document := json.loads(text, **options))
+    except (RecursionError, UnreadableError):
+        raise ValueError(f"it nests over {MAX_DEPTH} deep") from None
+    return document
 
 
 def damaged(path: Path, cause: object) -> TrustgapError:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from trustgap.errors import TrustgapError
+from trustgap.inputs import expanded
 from trustgap.models.kinds import unknown_quantization
 from trustgap.models.layout import Layout, layout_of, parts
 
@@ -17,7 +18,7 @@ def find(source: str) -> tuple[Path, Layout]:
         raise TrustgapError(
             "A server can be an arm, but no judge, moderator or adapter; name a model's files."
         )
-    path = Path(source).expanduser().absolute()
+    path = expanded(source).absolute()
     try:
         if source and path.is_dir():
             return path, layout_of([file.name for file in path.iterdir()], source)

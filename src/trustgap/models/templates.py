@@ -4,8 +4,9 @@ from pathlib import Path
 
 from trustgap.core import Message
 from trustgap.errors import TrustgapError
+from trustgap.inputs import bytes_of, expanded, reading
 from trustgap.models.chat import ChatTemplate
-from trustgap.models.files import read_text
+from trustgap.models.files import LARGEST, decoded
 
 
 def _turns(turn: str, opening: str, start: str = "") -> str:
@@ -53,8 +54,8 @@ def template_text(given: str | None) -> str | None:
     if built_in := BUILT_IN.get(given.lower()):
         return built_in
     try:
-        text = template_at(Path(given).expanduser()) if given else ""
-    except (OSError, ValueError, RuntimeError) as error:
+        text = template_at(expanded(given)) if given else ""
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise TrustgapError(f"The template '{given}' cannot be read ({cause}); name {CHOICES}.") from error
     if not text.strip():
@@ -79,4 +80,7 @@ def template_at(path: Path) -> str:
     path.stat()  # or a missing file would pass for one with no settings
     if path.suffix.lower() == ".gguf":
         return str(weights.read([path]).get("tokenizer.chat_template", ""))
-    return vocabulary.template_in(path) if path.suffix.lower() == ".json" else read_text(path)
+    if path.suffix.lower() == ".json":
+        return vocabulary.template_in(path)
+    with reading(path):
+        return decoded(path, bytes_of(path, LARGEST))

@@ -13,6 +13,7 @@ import onnx
 
 from trustgap.core import Build
 from trustgap.errors import TrustgapError
+from trustgap.inputs import exists, expanded
 from trustgap.models.cache import fingerprint
 from trustgap.models.checkpoint import MALFORMED, Json, explain, read_json
 from trustgap.models.files import brief, damaged, opened
@@ -30,7 +31,7 @@ _ANGLES = {"GroupQueryAttention": slice(7, 9), "RotaryEmbedding": slice(1, 4)}
 def find(source: str, name: str, adapter: str | None, template: str | None) -> Build:
     if adapter is not None:
         raise TrustgapError(f"{source} cannot take an adapter; merge it into the model, and build that.")
-    folder = Path(path_in(source)).expanduser().absolute()
+    folder = expanded(path_in(source)).absolute()
     settings = settings_in(folder)
     try:
         context = int(settings["context_length"])
@@ -65,7 +66,7 @@ def is_intact(build: Build) -> bool:
 
 def settings_in(folder: Path) -> Json:
     for needed in (_CONFIG, "tokenizer.json"):
-        if not os.path.isfile(folder / needed):  # noqa: PTH113 (Path's raises on a name that is too long)
+        if not exists(folder / needed):
             raise TrustgapError(
                 f"There is no {needed} in {folder}; name a folder that ONNX Runtime GenAI's model builder made."
             )

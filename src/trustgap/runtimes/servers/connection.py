@@ -17,7 +17,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from trustgap.errors import TrustgapError
 from trustgap.escape import one_line
-from trustgap.models.files import DEEPEST, parse_json
+from trustgap.inputs import MAX_DEPTH
+from trustgap.models.files import parse_json
 from trustgap.runtimes.servers import failures
 from trustgap.runtimes.servers.address import key_for, may_use_proxy, origin_of, without_key
 from trustgap.runtimes.servers.failures import HungError, RefusedError, RequestError, retried
@@ -32,9 +33,8 @@ T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 Json = dict[str, Any]
 LARGEST_COUNT = 1 << 53
-Count = Annotated[
-    int, Field(ge=0, le=LARGEST_COUNT)
-]  # of tokens, bytes or weights, such that a run can store it
+# Of tokens, bytes or weights, such that a run can store it.
+Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 
 
 @cache
@@ -181,7 +181,7 @@ def _parsed(data: bytes | bytearray) -> Any:
     try:
         return parse_json(data.decode(errors="replace"))
     except ValueError:
-        raise RequestError(f"sent an answer that is not JSON, or nests over {DEEPEST} deep") from None
+        raise RequestError(f"sent an answer that is not JSON, or nests over {MAX_DEPTH} deep") from None
 
 
 def _complaint(document: Any) -> str:
