@@ -55,6 +55,13 @@ def test_settings_that_were_edited_in_place_are_kept(snapshot):
     assert (find("acme/tiny")[0] / "generation_config.json").read_text() == "{}\n"
 
 
+def test_a_template_that_was_shortened_in_place_is_kept(folder, request):
+    (folder / "chat_template.jinja").write_text("You are kind. {{ messages }}")
+    (template := request.getfixturevalue("snapshot") / "chat_template.jinja").write_text("{{ messages }}")
+    find("acme/tiny")
+    assert template.read_text() == "{{ messages }}"
+
+
 def test_killed_downloads_are_cleared_and_running_ones_left(snapshot):
     repository = snapshot.parents[1]
     killed, running = (repository / "blobs" / f"{blob}.0a1b2c3d.incomplete" for blob in ("aa", "bb"))

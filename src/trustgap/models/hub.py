@@ -72,7 +72,10 @@ def _broken(repository: str, folder: Path, layout: Layout) -> list[str]:
 def _is_whole(file: Path, size: int) -> bool:
     if not file.is_file():
         return False
-    if file.suffix == ".json":  # people edit these in place, and a download would undo that
+    # People edit templates and settings in place, and a download would undo that.
+    if file.suffix == ".jinja":
+        return file.stat().st_size >= min(size, 1)
+    if file.suffix == ".json":
         with file.open("rb") as opened:
             opened.seek(max(0, file.stat().st_size - 1000))
             return opened.read().rstrip().endswith(b"}")
