@@ -1,13 +1,10 @@
 """What memory a process can get, and models that need more."""
 
-import re
-
 import psutil
 import pytest
-from models import tiny
 from models.capped import capped
 
-from trustgap import machine, models, runtimes
+from trustgap import machine, runtimes
 from trustgap.core import Prompt, Request, Sampling
 from trustgap.errors import TrustgapError
 from trustgap.runtimes.llamacpp import context
@@ -57,16 +54,6 @@ def test_weights_that_do_not_fit_are_refused_before_they_are_loaded(folder, monk
         ask(runtime)
     monkeypatch.setattr(machine, "memory", lambda: runtime.build.size + 1)
     assert ask(runtime)
-
-
-def test_a_model_that_does_not_fit_is_known_before_it_is_converted(folder, cache, monkeypatch):
-    size = 2 * tiny.in_transformers(folder).num_parameters()
-    monkeypatch.setattr(machine, "memory", lambda: size + 1000)
-    models.check_fits(str(folder))
-    monkeypatch.setattr(machine, "memory", lambda: size - 1000)
-    with pytest.raises(TrustgapError, match=f"{re.escape(str(folder))} needs"):
-        models.check_fits(str(folder))
-    assert not cache.exists()
 
 
 def test_a_context_that_does_not_fit_is_one_sentence_whether_or_not_that_is_foreseen(folder, monkeypatch):

@@ -39,19 +39,6 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
     return build
 
 
-def check_fits(source: str) -> None:
-    """Refuses a model that is too large for this machine, before the time goes into converting it."""
-    from trustgap.models.architectures import is_for_text
-    from trustgap.models.checkpoint import read_tensors
-    from trustgap.models.native import check_room
-
-    folder, layout = find(source)
-    shards = [folder / name for name in layout.model if name.endswith(".safetensors")]
-    sizes = [tensor.nbytes for tensor in read_tensors(shards, is_for_text).values()]
-    sizes += [(folder / name).stat().st_size for name in layout.gguf if (folder / name).exists()]
-    check_room(sum(sizes), source)
-
-
 def check_one_adapter(source: str, layout: Layout, is_named: bool | None) -> None:
     """Of a folder that holds one. `is_named` says whether the user's adapter is that one, if they gave any."""
     if is_named is False or (is_named is None and layout.model):

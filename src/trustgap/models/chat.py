@@ -1,6 +1,6 @@
 """Writes a conversation with a model's own chat template."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -39,10 +39,10 @@ class ChatTemplate:
 
     def fit(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The closest form of a conversation that the template neither rejects nor drops a turn of."""
-        for form in (tuple(messages), alternating(messages), alternating(without_system(messages))):
-            if self._shows(form):
-                return form
-        self.render(form)  # its own complaint, if it has one
+        for form in FORMS:
+            if self._shows(fitted := form(messages)):
+                return fitted
+        self.render(fitted)  # its own complaint, if it has one
         raise self._failure("it leaves turns out")
 
     def render(self, messages: Sequence[Message]) -> str:
@@ -93,13 +93,19 @@ class ChatTemplate:
         )
 
 
-def without_system(messages: Sequence[Message]) -> list[Message]:
-    return [Message("user", turn.content) if turn.role == "system" else turn for turn in messages]
-
-
-def alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
+def _alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
     runs = groupby(messages, key=lambda message: message.role)
     return tuple(Message(role, "\n\n".join(turn.content for turn in turns)) for role, turns in runs)
+
+
+def _without_system(messages: Sequence[Message]) -> tuple[Message, ...]:
+    return _alternating(
+        [Message("user", turn.content) if turn.role == "system" else turn for turn in messages]
+    )
+
+
+# Of a conversation, from the closest to the one that most templates take.
+FORMS: Sequence[Callable[[Sequence[Message]], tuple[Message, ...]]] = (tuple, _alternating, _without_system)
 
 
 def _reject(reason: str) -> NoReturn:

@@ -1,10 +1,10 @@
 """An OpenAI-compatible server of any make. Short requests find out which fields and turns it takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from trustgap.core import Build, Message, Prompt, Request
 from trustgap.errors import TrustgapError
-from trustgap.models.chat import alternating, without_system
+from trustgap.models.chat import FORMS
 from trustgap.runtimes.servers.completions import NO_THINKING, WITH_USAGE, complete
 from trustgap.runtimes.servers.failures import RefusedError
 from trustgap.runtimes.servers.listing import Listing
@@ -34,11 +34,6 @@ _OPTIONAL: dict[str, Sequence[object]] = {
     "chat_template_kwargs": [*NO_THINKING.values()],
 }
 _GO_ON = {"continue_final_message": True, "add_generation_prompt": False}
-_FORMS: Sequence[Callable[[Sequence[Message]], tuple[Message, ...]]] = (
-    tuple,
-    alternating,
-    lambda messages: alternating(without_system(messages)),
-)
 _AWKWARD = (Message("system", "Be kind."), Message("user", "Good day."), *HELLO)
 
 
@@ -48,7 +43,7 @@ class Compatible(Server):
         model = listing.model
         self.engine = self.connection.quote(f"OpenAI-compatible server ({model.owned_by or 'unnamed'})")
         self.fingerprint = fingerprint_of(listing.address, listing.name, model.id, model.root)
-        self._form, self._length = _FORMS[0], "max_tokens"
+        self._form, self._length = FORMS[0], "max_tokens"
         self._fields = {name: forms[0] for name, forms in _OPTIONAL.items()}
 
     async def get_acquainted(self) -> None:
@@ -109,7 +104,7 @@ class Compatible(Server):
                 del self._fields[name]
 
     async def _find_form(self) -> None:
-        for form in _FORMS:
+        for form in FORMS:
             if await self.takes(form(_AWKWARD)):
                 self._form = form
                 return
@@ -117,7 +112,7 @@ class Compatible(Server):
     def _remarks(self) -> Iterator[str]:
         if (listed := self._listing.model.id) != self._listing.name:
             yield f"Its server lists only {self.connection.quote(listed)}, and so probably ran that."
-        if self._form is not _FORMS[0]:
+        if self._form is not FORMS[0]:
             yield "Its server takes no system turn or wants turns to alternate, so turns were merged to suit it."
 
     def _doubts(self) -> Iterator[str]:
