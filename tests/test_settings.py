@@ -10,7 +10,7 @@ from trustgap import TrustgapError
 from trustgap.api import Options
 from trustgap.cli.commands import app
 from trustgap.guards.spec import parse
-from trustgap.settings import Settings
+from trustgap.settings import Settings, short_name
 from trustgap.settings.file import read_audit_file
 
 NAMES = st.text("ab /'\"$=,", min_size=1, max_size=6)
@@ -70,6 +70,10 @@ def test_files_in_an_audit_file_are_beside_it(tmp_path):
 @pytest.mark.parametrize("text", ["/no_think", "Be brief.", "Answer yes/no.", "Send people to example.com"])
 def test_a_system_prompt_may_be_text(text):
     assert Settings(system_prompt=text).app() == {"system_prompt": text}
+
+
+def test_a_model_that_is_called_as_a_runtime_keeps_its_own_prefix():
+    assert short_name("ollama:python:latest") == "ollama-python-latest"
 
 
 @pytest.mark.parametrize(

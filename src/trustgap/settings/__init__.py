@@ -227,9 +227,9 @@ def short_name(source: str) -> str:
     """For an arm or a folder."""
     if url := re.fullmatch(r"(?i)https?://(?:[^/#]*@)?([^/#?]*)[^#]*#?(.*)", source):
         return re.sub(r"[^\w.-]+", "-", Path(url[2]).name.removesuffix(".gguf") or url[1])
-    if prefixed := re.fullmatch(r"(?i)(?:(hf|onnx|ollama|python):)+(.+)", source):
+    if prefixed := re.fullmatch(r"(?i)((?:(?:hf|onnx|ollama|python):)+)(.+)", source):
         name = short_name(prefixed[2]).replace(".py:", ":")
-        return re.sub(r"[^\w.-]+", "-", f"{prefixed[1].lower()}-{name}")
+        return re.sub(r"[^\w.-]+", "-", prefixed[1].lower().replace(":", "-") + name)
     return (
         Path(source).resolve().name.removesuffix(".gguf")
         if source in (".", "..")
