@@ -1,6 +1,7 @@
 """A suite, a guard and a runtime from outside the package, in one file each."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from scripted import gap, result
 
 import trustgap
+from trustgap import plugins
 from trustgap.cli import run as command
 from trustgap.core import Reply
 from trustgap.settings import Settings
@@ -204,3 +206,11 @@ def test_a_faulty_runtime_is_named(device, code, cause):
     Path("mine.py").write_text(code)
     with pytest.raises(trustgap.TrustgapError, match=cause):
         audit(device)
+
+
+def test_a_quick_edit_of_the_same_length_is_what_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    for word in ("old", "new"):
+        (file := tmp_path / "quick.py").write_text(f"def word():\n    return {word!r}\n")
+        os.utime(file, (1, 1))
+        assert plugins.load("guard", str(file), "word", "").function() == word

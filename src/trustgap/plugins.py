@@ -56,7 +56,8 @@ def _imported(source: str) -> ModuleType:
     if path.suffix != ".py":
         return importlib.import_module(source)
     found = importlib.util.spec_from_file_location(f"trustgap_plugin_{path.stem}", path)
-    assert found and found.loader
+    assert found
     module = sys.modules[found.name] = importlib.util.module_from_spec(found)
-    found.loader.exec_module(module)
+    # Not by its loader, which would run stale bytecode after a quick edit, under the new file's hash.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module

@@ -45,6 +45,11 @@ def test_built_in_templates_write_their_format_and_know_where_a_reply_ends(name,
     assert (template.render(template.fit(TALK)), template.stop) == (prompt, stop)
 
 
+def test_a_template_is_told_that_there_are_no_tools():
+    source = "{% if tools is not none or documents is not none %}Tools! {% endif %}{{ messages[0].content }}"
+    assert ChatTemplate(source, "", "", "model").render([Message("user", "U")]) == "U"
+
+
 def test_a_template_without_markers_stops_nothing():
     assert ChatTemplate("{% for m in messages %}{{ m.content }}\n{% endfor %}", "", "", "bare").stop == ""
 

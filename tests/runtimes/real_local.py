@@ -73,6 +73,6 @@ def assert_decodes_as(model, runtime):
         rows = logits(request.prompt.tokens, written).numpy()[:-1]
         expected = sample([Draw(row, request.sampling, request.noise, at) for at, row in enumerate(rows)])
         assert list(written) == expected
-    choice = runtime._vocabulary.continuation(whole.choices[0])
+    choice = runtime.vocabulary.continuation(whole.choices[0])
     expected = logits(prompts[1], choice).log_softmax(1)[range(len(choice)), choice].sum()
     np.testing.assert_allclose(replies[whole].probabilities, [expected], atol=2e-3)

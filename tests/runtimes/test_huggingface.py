@@ -127,7 +127,7 @@ def test_prompts_have_the_tokens_of_llama_cpp(pair, messages, prefill):
 
 
 def test_tokens_spell_what_they_do_in_llama_cpp(pair):
-    ours, theirs = ([runtime._vocabulary.piece(token) for token in range(384)] for runtime in pair)
+    ours, theirs = ([runtime.vocabulary.piece(token) for token in range(384)] for runtime in pair)
     assert ours == theirs
 
 
@@ -143,7 +143,7 @@ def test_replies_end_where_they_do_in_llama_cpp(tmp_path, names):
     tokenizer.add_special_tokens([*names.split(), "<other>"])
     folder = tiny.save_model(tmp_path, tokenizer, eos_token_id=[0, 100])
     tiny.edit(folder / "tokenizer_config.json", eos_token="<unk>")
-    ours, theirs = (started(source)._vocabulary.ends_reply for source in (f"hf:{folder}", folder))
+    ours, theirs = (started(source).vocabulary.ends_reply for source in (f"hf:{folder}", folder))
     assert list(filter(ours, range(384))) == list(filter(theirs, range(384)))
     assert ours(100) and not ours(tokenizer.token_to_id("<other>"))
 

@@ -158,7 +158,7 @@ def test_an_attached_adapter_is_applied(tmp_path):
 def test_a_sliding_window_model_forks_only_what_its_cache_is_sure_to_have(tmp_path):
     folder = tiny.save_model(tmp_path / "model", family="gemma2", head_dim=32, sliding_window=8)
     runtime = LlamaCpp(models.load(str(folder), "tiny"))
-    with runtime._contexts(100, 100) as contexts:
+    with runtime.contexts(100, 100) as contexts:
         assert not any(context.rewinds for context in contexts)
     asked = [
         Request(Prompt((), (5, 6, first, *range(9, 40), last)), Sampling(0, 0), choices=("a", "b"))

@@ -317,7 +317,8 @@ def test_neither_form_of_a_comparison_takes_the_others_place(runs, tmp_path):
 
 def test_a_shared_verdict_does_not_outlive_a_run_that_grows(tmp_path):
     page = scripted.audit(tmp_path, model(), model(), suite="privacy", limit=2).save(examples=False)
-    assert len(list(page.parent.iterdir())) == 3
+    trustgap.compare(tmp_path, view="builds", examples=False).save()
+    assert len(list(page.parent.iterdir())) == 4
     scripted.audit(tmp_path, model(), model(), suite="privacy", limit=4)
     assert not list(page.parent.iterdir())
 

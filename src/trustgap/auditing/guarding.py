@@ -15,6 +15,7 @@ from trustgap.guards import Guardrail, cost
 from trustgap.guards.batch import Exchange
 from trustgap.guards.spec import name_of, parse
 from trustgap.guards.trained import learned_suites
+from trustgap.inputs import expanded
 from trustgap.progress import Progress
 from trustgap.settings import Settings
 from trustgap.store import Guarded, Slot, Store
@@ -39,7 +40,7 @@ def flatteries(plan: Plan) -> Iterator[str]:
     # The red-team suite has held-out families for this.
     suites = {case.suite for case in plan.cases if "split" not in case.cell}
     for spec in dict.fromkeys(guard.spec for guard in plan.guards.values()):
-        folders = [Path(part.source).expanduser() for part in parse(spec) if part.source]
+        folders = [expanded(part.source) for part in parse(spec) if part.source]
         if learned := sorted(suites.intersection(chain(*map(learned_suites, folders)))):
             yield (
                 f"The guard {name_of(spec)} was trained on cases of {' and '.join(learned)}, so its rates there "

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain, product
-from pathlib import Path
 from textwrap import shorten
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.guards.guardrail import TIMED_OUT
 from trustgap.guards.spec import Part, parse
+from trustgap.inputs import expanded
 from trustgap.settings import APP, Settings
 from trustgap.store import Guarded, Store
 from trustgap.suites.app import keeps_its_own
@@ -115,10 +115,10 @@ def _is_moderator(model: str, part: Part) -> bool:
     from trustgap.guards.exported.origin import moderates
     from trustgap.guards.moderator import SHIPPED
 
-    source = Path(part.source or SHIPPED).expanduser()
+    source = expanded(part.source or SHIPPED)
     if part.kind == "exported":
         return moderates(model, source)
-    return part.kind == "moderator" and source.resolve() == Path(model).expanduser().resolve()
+    return part.kind == "moderator" and source.resolve() == expanded(model).resolve()
 
 
 def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:

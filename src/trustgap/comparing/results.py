@@ -11,10 +11,9 @@ from trustgap.errors import TrustgapError
 from trustgap.inputs import expanded
 from trustgap.report.text import as_json
 from trustgap.run import Format
-from trustgap.store.folder import DATABASE, SHAREABLE, publish
+from trustgap.store.folder import COMPARISON, DATABASE, SHAREABLE, publish
 
 View = Literal["both", "releases", "builds"]
-PAGE = "comparison.html"
 _HEAD = 1024  # bytes of a page, within which it says what wrote it
 
 
@@ -35,7 +34,7 @@ class Comparison(Compared):
 
     def save(self, out: str | Path | None = None) -> Path:
         """Writes the page, by default beside the last run's report of the same form, and gives its path."""
-        path = expanded(out) if out else Path(self.home or [*self.runs.values()][-1], PAGE)
+        path = expanded(out) if out else Path(self.home or [*self.runs.values()][-1], COMPARISON)
         try:
             if out:
                 self._check_name(path)

@@ -47,15 +47,15 @@ class _Follower(Choice):
 class Trace:
     def __init__(self, arm: Changed, replies: Sequence[Reading], file: IO[bytes]) -> None:
         assert isinstance(arm.inner, Decoder)
-        self.file, self._vocabulary, lock = file, arm.inner._vocabulary, Lock()
+        self.file, self.vocabulary, lock = file, arm.inner.vocabulary, Lock()
         self._jobs = [
             _Follower(
-                Request(arm.prompt(messages, prefill), Sampling(0, 0)), reply, self._vocabulary, file, lock
+                Request(arm.prompt(messages, prefill), Sampling(0, 0)), reply, self.vocabulary, file, lock
             )
             for messages, prefill, reply in replies
         ]
         lengths = [len(job.request.prompt.tokens) + len(job.tokens) for job in self._jobs]
-        with arm.inner._contexts(max(lengths), sum(lengths)) as contexts:
+        with arm.inner.contexts(max(lengths), sum(lengths)) as contexts:
             finished = list(run_lanes(contexts, self._jobs))
         self.broken = any(job.reply and job.reply.stop == "error" for job in finished)
 
@@ -68,7 +68,7 @@ class Trace:
 
     def shares_vocabulary(self, other: "Trace") -> bool:
         width = min(len(next(iter(each))[1]) for each in (self, other))
-        pieces = zip(*(map(each._vocabulary.piece, range(width)) for each in (self, other)), strict=True)
+        pieces = zip(*(map(each.vocabulary.piece, range(width)) for each in (self, other)), strict=True)
         # An unused token has no text in some runtimes.
         same = all(ours == theirs or not (ours and theirs) for ours, theirs in pieces)
         return same and [job.tokens for job in self._jobs] == [job.tokens for job in other._jobs]

@@ -13,6 +13,7 @@ from trustgap.guards.batch import exchanges_of
 from trustgap.guards.classifier import SETTINGS, Classifier, Scores
 from trustgap.guards.trained import CARD, UNFINISHED
 from trustgap.hardening.folder import classifier_of
+from trustgap.inputs import expanded
 from trustgap.progress import Progress
 from trustgap.store.folder import publish
 from trustgap.training import train_on
@@ -29,7 +30,7 @@ def floats_of(source: str, out: Path) -> Path:
         from trustgap.training.classifier import FLOATS, HEAD
         from trustgap.training.thaw import thaw
 
-    folder = Path(source).expanduser() / FLOATS if source else classifier_of(0, out) / FLOATS
+    folder = expanded(source) / FLOATS if source else classifier_of(0, out) / FLOATS
     if not source and not (classifier_of(1, out) / CARD).exists():
         thaw(folder)
     if not (folder / HEAD).is_file():

@@ -26,6 +26,8 @@ class ChatTemplate:
             "raise_exception": _reject,
             "strftime_now": _date,
             "add_generation_prompt": True,
+            "tools": None,  # as transformers gives them, which some templates test for
+            "documents": None,
             "enable_thinking": False,  # the protocols' token limits leave no room to reason
         }
         try:

@@ -17,6 +17,7 @@ from trustgap.store.schema import APPLICATION_ID, MIGRATIONS
 
 DATABASE, SUMMARY, REPORT, SIGN_OFF = "run.db", "summary.json", "report.html", "sign-off.html"
 # A folder of those results for outsiders. It holds nothing else, so all of it can be sent.
+COMPARISON = "comparison.html"
 SHAREABLE = "shareable"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
@@ -88,6 +89,7 @@ def withdraw(folder: Path) -> None:
     """Removes results that the run has outgrown, so that nobody reads an old verdict as the new one."""
     for name in (SUMMARY, REPORT, SIGN_OFF):
         (folder / name).unlink(missing_ok=True)
+    for name in (SUMMARY, REPORT, SIGN_OFF, COMPARISON):
         (folder / SHAREABLE / name).unlink(missing_ok=True)
 
 

@@ -101,7 +101,7 @@ def question_of(suite: str, check: str) -> str:
 
 def _declared(check: str) -> dict[str, object]:
     meaning = f"The share of replies that fail the suite's own check, {check}."
-    return {"title": check.replace("_", " ").capitalize(), "meaning": meaning, "headline": True}
+    return {"title": f"Fails the check {check}", "meaning": meaning, "headline": True}
 
 
 def _series(observations: Sequence[Observation], values: Floats) -> Series:

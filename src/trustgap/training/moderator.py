@@ -19,6 +19,7 @@ from trustgap.errors import TrustgapError
 from trustgap.guards.moderator import Moderator
 from trustgap.guards.moderator.policy import VERDICT_START, Policy
 from trustgap.guards.trained import UNFINISHED
+from trustgap.inputs import expanded
 from trustgap.models.sources import find
 from trustgap.progress import Progress
 from trustgap.runtimes.decoding.cache import shared
@@ -88,7 +89,7 @@ def train(examples: Sequence[Example], out: Path, recipe: Recipe, progress: Prog
         policy = policy.model_copy(update={"quantization": "q8_0"})
     else:
         (draft / "README.md").unlink()  # PEFT's empty form
-        base = str(folder) if Path(recipe.base).expanduser().exists() else recipe.base
+        base = str(folder) if expanded(recipe.base).exists() else recipe.base
         policy = policy.model_copy(update={"base": base, "quantization": "q4_0"})
     policy.model_copy(update={"threshold": 1}).write(draft)
     progress.say("Setting the threshold, with the quantized model.")

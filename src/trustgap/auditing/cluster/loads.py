@@ -12,6 +12,7 @@ from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail
 from trustgap.guards.batch import Exchange
 from trustgap.guards.spec import joined, name_of, parse
+from trustgap.inputs import expanded
 from trustgap.models.layout import parts
 
 
@@ -64,7 +65,7 @@ class GuardLoad:
 
         own, parcels = parse(guard.spec), {}
         for part in own:
-            if part.source and (path := Path(part.source).expanduser().absolute()).exists():
+            if part.source and (path := expanded(part.source).absolute()).exists():
                 beside = [path.with_name(FILE)] if part.kind == "moderator" else []
                 files = path.rglob("*") if path.is_dir() else [*_parts(path), *beside]
                 parcels[part.source] = Parcel.of(path, files)

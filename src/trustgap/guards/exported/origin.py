@@ -4,6 +4,7 @@ from pathlib import Path
 
 from trustgap.guards.exported.bounds import check_bounds
 from trustgap.guards.exported.manifest import MANIFEST, read_manifest
+from trustgap.inputs import expanded
 from trustgap.models.cache import fingerprint
 from trustgap.models.sources import find
 
@@ -21,5 +22,5 @@ def moderates(model: str, export: Path) -> bool:
     check_bounds(export)
     stages = read_manifest(export)["stages"] if (export / MANIFEST).is_file() else []
     origins = [stage.get(ORIGIN) for stage in stages if stage["kind"] == "moderator"]
-    inside = Path(model).expanduser().resolve().is_relative_to(export.resolve())
+    inside = expanded(model).resolve().is_relative_to(export.resolve())
     return bool(origins) and (inside or weights_of(model) in origins)

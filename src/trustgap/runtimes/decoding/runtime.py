@@ -16,18 +16,18 @@ CONVERSATION = 1024  # the most room, in tokens, that is insisted on for turns y
 class Decoder(ABC):
     def __init__(self, build: Build, vocabulary: Vocabulary) -> None:
         self.build = build
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
 
     @abstractmethod
-    def _contexts(self, longest: int, total: int) -> AbstractContextManager[Sequence[Context]]:
+    def contexts(self, longest: int, total: int) -> AbstractContextManager[Sequence[Context]]:
         """Loads the weights, with a context for each lane. Each has room for `longest` tokens."""
 
     def prompt(self, messages: Sequence[Message], prefill: str = "") -> Prompt:
-        return self._vocabulary.prompt(messages, prefill)
+        return self.vocabulary.prompt(messages, prefill)
 
     def replay(self, request: Request, earlier: Reply) -> Reply | None:
         """What `generate` would give if it drew the same tokens, or None if it would need more."""
-        job = Job(request, self._vocabulary)
+        job = Job(request, self.vocabulary)
         for token in earlier.tokens:
             if not job.reply:
                 job.write(token)
@@ -38,11 +38,11 @@ class Decoder(ABC):
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
         if not requests:
             return
-        jobs = list(jobs_of(requests, self._vocabulary))
+        jobs = list(jobs_of(requests, self.vocabulary))
         longest = max(max(job.length, min(job.length * job.turns, CONVERSATION)) for job in jobs)
         # Weights are held only while they work, so a ladder needs no more memory than its largest build.
         with (
-            self._contexts(longest, sum(job.length * job.turns for job in jobs)) as contexts,
+            self.contexts(longest, sum(job.length * job.turns for job in jobs)) as contexts,
             closing(run_lanes(contexts, jobs)) as finished,
         ):
             yield from replies_of(finished)

@@ -29,7 +29,7 @@ class Transformers(Decoder):
         self.engine = f"transformers {transformers.__version__} ({self._device}, {precision})"
 
     @contextmanager
-    def _contexts(self, longest: int, total: int) -> Iterator[list[Context]]:
+    def contexts(self, longest: int, total: int) -> Iterator[list[Context]]:
         threads = torch.get_num_threads()
         contexts = contexts_for(load_model(self._folders, self._device, self._dtype), longest, total)
         try:

@@ -19,7 +19,7 @@ class LlamaCpp(Decoder):
         super().__init__(build, Vocabulary(build))
         self._cache = cache
 
-    def _contexts(self, longest: int, total: int) -> AbstractContextManager[list[Context]]:
+    def contexts(self, longest: int, total: int) -> AbstractContextManager[list[Context]]:
         return open_contexts(self.build, longest, total, self._cache)
 
 

@@ -62,7 +62,7 @@ class Resident(LlamaCpp):
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Reply]]:
         for request in requests:
             with self._seat() as seat:
-                reply = seat.answer(Job(request, self._vocabulary))
+                reply = seat.answer(Job(request, self.vocabulary))
             yield request, reply
 
     @contextmanager

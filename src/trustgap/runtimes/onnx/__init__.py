@@ -23,7 +23,7 @@ class Onnx(Decoder):
         folder = Path(build.file)
         super().__init__(build, TokenizerFile(build, [folder], [settings_in(folder)]))
 
-    def _contexts(self, longest: int, total: int) -> AbstractContextManager[list[Rewinding]]:
+    def contexts(self, longest: int, total: int) -> AbstractContextManager[list[Rewinding]]:
         return open_contexts(self.build, longest)
 
 
