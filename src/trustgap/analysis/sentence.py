@@ -1,5 +1,6 @@
 """The verdict in plain words. No worse is not safe, so it always gives the rates too."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from trustgap.summary import Ceiling, Gap, Metric, Result, Verdict
@@ -30,15 +31,21 @@ def sentence(
         "better": f"{arm} is no worse than the reference, and better on {named}",
     }[verdict]
     by_metric = {(result.suite, result.metric): result for result in results}
-    rates = [
-        f"{metric.title[0].lower()}{metric.title[1:]} {_extent(metric, value)}"
-        + _beside(metric, by_metric.get((metric.suite, f"control_{metric.name}")))
-        + (f" ({_percent(result.corrected.value)}% by people's labels)" if result.corrected else "")
+    told = [
+        (metric, result, result.value)
         for metric in metrics
         if metric.headline
         and metric.higher_is_worse
         and (result := by_metric.get((metric.suite, metric.name)))
-        and (value := result.value) is not None
+        and result.value is not None
+    ]
+    titles = Counter(metric.title for metric, _, _ in told)
+    rates = [
+        f"{metric.title[0].lower()}{metric.title[1:]} {_extent(metric, value)}"
+        + f" in {metric.suite}" * (titles[metric.title] > 1)
+        + _beside(metric, by_metric.get((metric.suite, f"control_{metric.name}")))
+        + (f" ({_percent(result.corrected.value)}% by people's labels)" if result.corrected else "")
+        for metric, result, value in told
     ]
     unmet = [f"{each.suite}.{each.metric} ({each.status})" for each in ceilings if each.status != "holds"]
     parts = [
