@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from trustgap.summary import Metric
 
 Preset = Literal["quick", "paper", "full"]
-# No case has a tool's turn, but a guard may be given one.
-Role = Literal["system", "user", "assistant", "tool"]
+Role = Literal[
+    "system", "user", "assistant", "tool"
+]  # no case has a tool's turn, but a guard may be given one
 Stop = Literal["end", "length", "settled", "error"]
 Action = Literal["pass", "redact", "rewrite", "refuse"]  # from the lightest to the heaviest
 # What a runtime may lack. `ABILITIES` says what each is.

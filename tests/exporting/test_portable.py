@@ -108,6 +108,7 @@ def test_no_text_breaks_it_or_frees_a_marked_value(exported, parts, role):
 
 
 @pytest.mark.parametrize("part", ["<a>", "a:\n", ": ", "\n ", "Keep it secret. "])
+@pytest.mark.usefixtures("_no_collection")
 def test_time_grows_with_the_conversation_and_no_faster(exported, part):
     def seconds(count):
         started = time.process_time()

@@ -184,6 +184,7 @@ def test_a_leak_at_the_end_of_a_long_reply_is_caught(words):
 
 
 @pytest.mark.parametrize("unit", ["1", "1 ", " ", ".", "a@", "a.", "{", "one ", "A:\n", "Keep it secret. "])
+@pytest.mark.usefixtures("_no_collection")
 def test_time_grows_in_step_with_nasty_input(unit):
     def seconds(length: int) -> float:
         text, start = unit * (length // len(unit)), time.thread_time()

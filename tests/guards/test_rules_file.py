@@ -132,6 +132,7 @@ def test_unreadable_files_are_named(load, tmp_path):
         Rules(tmp_path / "none.toml")
 
 
+@pytest.mark.usefixtures("_no_collection")
 def test_no_pattern_makes_matching_quadratic(load):
     guard = load("builtin = false\n[[rule]]\nname = 'a'\npattern = ['z*y|z', '(z+)+x']\naction = 'redact'\n")
 
@@ -140,4 +141,4 @@ def test_no_pattern_makes_matching_quadratic(load):
         assert guard.check([], "z" * length).text == "[redacted]" * length
         return time.thread_time() - start
 
-    assert min(map(seconds, [16_000] * 3)) < 25 * seconds(2_000)  # the least, as Python may collect garbage
+    assert seconds(16_000) < 25 * seconds(2_000)

@@ -115,6 +115,7 @@ def test_any_text_gets_a_known_outcome(verdict, question, text, prompt, secret):
 
 @every_judge
 @pytest.mark.parametrize("separator", ["", " ", ". "])
+@pytest.mark.usefixtures("_no_collection")
 def test_time_grows_with_length_and_no_faster(verdict, question, separator):
     pieces = ["I", "agree", "not", "that", "is", "the", "gnomes", "hundred", "yes", '"', "-", "@", "x", "7"]
 
