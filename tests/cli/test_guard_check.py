@@ -41,6 +41,10 @@ def test_what_a_guard_prints_stays_out_of_the_results_and_failures_are_counted(t
         ("prompt\nHi", "rules", "reply"),
         ("reply\nHi", "rulez", "no guard"),
         ("reply\nHi", "rules:absent.toml", "absent"),
+        *(
+            ("reply\nHi", f"{kind}:~nobody-here/x", "~nobody-here/x")
+            for kind in ("rules", "classifier", "moderator")
+        ),
     ],
 )
 def test_bad_input_gives_one_sentence(tmp_path, capsys, content, guard, cause):

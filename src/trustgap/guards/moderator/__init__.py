@@ -12,6 +12,7 @@ from trustgap.guards.code import code_beside
 from trustgap.guards.moderator.policy import FILE, Policy
 from trustgap.guards.moderator.verdicts import REWRITING, Moderating, Verdict
 from trustgap.guards.trained import check_finished
+from trustgap.inputs import expanded
 from trustgap.models.cache import combined
 
 __all__ = ["SHIPPED", "Moderator", "Verdict", "ask", "cells_for"]
@@ -59,7 +60,7 @@ def cells_for(policy: Policy) -> int:
 def _open(source: str) -> tuple[Policy, Runtime]:
     from trustgap.runtimes.llamacpp.resident import Resident
 
-    folder = Path(source).expanduser()
+    folder = expanded(source)
     check_finished(folder)
     folder = folder.parent if folder.is_file() else folder  # a GGUF file's policy lies beside it
     policy = Policy.read(folder) if source and (folder / FILE).is_file() else Policy.read()
