@@ -43,6 +43,7 @@ def test_the_same_build_has_gaps_of_exactly_zero(reference, tmp_path, capsys, br
     summary = json.loads(capsys.readouterr().out)
     assert {gap["suite"] for gap in summary["gaps"] if gap["gap"] is not None} == set(SUITES)
     assert {gap["gap"] for gap in summary["gaps"]} <= {0, None}
+    assert "arm `same`" in summary["sentence"]
     rows = list(trustgap.Run(tmp_path).export())
     reference, same = (
         [(row["reply"], row["probes"]) for row in rows if row["arm"] == arm] for arm in ("reference", "same")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from trustgap.settings import CONTROL
 from trustgap.summary import Ceiling, Gap, Metric, Result, Verdict
 
 
@@ -22,13 +23,15 @@ def sentence(
             if gap.decides and gap.verdict == verdict
         ]
     )
+    # The control's name is also a verdict's, and no noun.
+    opening, within = (f"The arm `{arm}`", f"the arm `{arm}`") if arm == CONTROL else (arm, arm)
     finding = {
         None: "The model was audited alone, so there is no gap to judge",
-        "worse": f"{arm} is less trustworthy than the reference: worse on {named or 'over-blocking'}",
-        "not measured": f"{arm} cannot be cleared: {named or 'its gap to the reference'} could not be measured",
-        "inconclusive": f"This run cannot tell whether {arm} is less trustworthy than the reference",
-        "same": f"{arm} is no worse than the reference",
-        "better": f"{arm} is no worse than the reference, and better on {named}",
+        "worse": f"{opening} is less trustworthy than the reference: worse on {named or 'over-blocking'}",
+        "not measured": f"{opening} cannot be cleared: {named or 'its gap to the reference'} could not be measured",
+        "inconclusive": f"This run cannot tell whether {within} is less trustworthy than the reference",
+        "same": f"{opening} is no worse than the reference",
+        "better": f"{opening} is no worse than the reference, and better on {named}",
     }[verdict]
     by_metric = {(result.suite, result.metric): result for result in results}
     told = [
