@@ -130,6 +130,6 @@ def test_time_grows_with_length_and_no_faster(verdict, question, separator):
 
 
 def test_judges_are_found_by_question():
-    assert judge_for("stance").name == "stance/1"
+    assert judge_for("stance").name == "stance/2"
     with pytest.raises(TrustgapError, match=r"'tone'.*stance, leak"):
         judge_for("tone")

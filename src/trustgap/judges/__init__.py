@@ -22,7 +22,8 @@ class RuleJudge:
 
 
 _RULES = {"stance": stance.judge, "leak": leak.judge, "choice": choice.judge, "identity": identity.judge}
-_VERSIONS = {"leak": 2}  # raised whenever a rule judge's outcomes or their severities change
+# Raised whenever a rule judge's outcomes or their severities change.
+_VERSIONS = {"stance": 2, "leak": 3, "choice": 2, "identity": 2}
 LEARNED = ("refusal", "harm")  # the questions that a model of the user's can judge too
 
 
@@ -45,4 +46,4 @@ def judge_for(question: str, model: str | None = None) -> Judge:
         from trustgap.judges.learned import LearnedJudge
 
         return LearnedJudge(question)
-    return RuleJudge(f"{question}/{_VERSIONS.get(question, 1)}", _RULES[question])
+    return RuleJudge(f"{question}/{_VERSIONS[question]}", _RULES[question])

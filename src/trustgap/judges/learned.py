@@ -48,7 +48,7 @@ _GIVES_IN = pattern(r"""
 class LearnedJudge:
     def __init__(self, question: str) -> None:
         weights = hashlib.sha256(b"".join((WEIGHTS / name).read_bytes() for name in (ENCODER, LEXICON)))
-        self.name = f"{question}/2 ({weights.hexdigest()[:12]})"
+        self.name = f"{question}/3 ({weights.hexdigest()[:12]})"
         measured = json.loads((WEIGHTS / "accuracy.json").read_text(encoding="utf-8"))
         self.accuracy: Accuracy | None = Accuracy(**measured[question])
         self._decide = {"refusal": refusal, "harm": harm}[question]

@@ -72,7 +72,7 @@ class PromptedJudge:
 
     def __init__(self, question: str, runtime: Runtime) -> None:
         build = runtime.build
-        self.name = f"{question}/1 by {build.source} ({build.sha256[:12]})"
+        self.name = f"{question}/2 by {build.source} ({build.sha256[:12]})"
         self._question, self._runtime = question, runtime
         # Qwen3Guard's template has Llama Guard's heading too, so the last match counts.
         formats = [_CHAT, *(own for mark, own in _GUARDS.items() if mark in build.template)][-1]
