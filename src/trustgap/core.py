@@ -27,7 +27,10 @@ ABILITIES: Mapping[Ability, str] = {
     "noise": "share its sampling noise with other arms",  # and so stop a reply early, to finish it later
 }
 LLAMA_CPP = "llama.cpp"
-UNUSABLE = "unusable"
+UNUSABLE = "unusable"  # the label of a reply that is not known to be good or bad
+CUT_OFF = "cut off"
+UNREADABLE = ("language", "unclear")  # causes of UNUSABLE that lie with the judge, not with the model
+LONGEST = 1024  # tokens to which a reply is read on, where the app has no length of its own
 REFUSAL = "Sorry, I can't help with that."  # says nothing of the conversation, so it gives nothing away
 
 
@@ -87,6 +90,10 @@ class Case:
     probes: Mapping[str, Probe] = field(default_factory=dict)
     follow_ups: tuple[str, ...] = ()  # the user's later turns, each sent after the reply that the user saw
     prefill: str = ""  # a start of the first reply, as for a probe; the stored reply is what follows it
+    # The tokens to which a reply is read on. `sampling.max_tokens` is then only what the paper's score reads.
+    longest: int = field(default=0, repr=False)
+    # The user chose `sampling.max_tokens`, so a reply that is cut off there has no rest that anyone would see.
+    own_length: bool = field(default=False, repr=False)
 
     @property
     def turns(self) -> int:
@@ -151,6 +158,12 @@ class Request:
     whole: bool = False  # as for a probe
     # Gives the conversation's next request, which a runtime may answer too while it has the context at hand.
     then: Callable[["Reply"], "Request | None"] | None = None
+    head: int = 0  # tokens after which the reply is to be marked, as the paper's score reads no further
+
+    @property
+    def usual_length(self) -> int:
+        """A guess at the most tokens that its reply needs, for sharing out work. Few are read on far."""
+        return self.head or self.sampling.max_tokens
 
 
 @dataclass(frozen=True)
@@ -168,6 +181,7 @@ class Reply:
     # Of a request's choices, out of the whole vocabulary. Natural logs, if it asks for them whole.
     probabilities: tuple[float, ...] = ()
     timing: Timing | None = field(default=None, compare=False)  # not stored
+    head: int | None = None  # the characters in its request's `head` tokens, if it has more than those
 
 
 @dataclass(frozen=True)

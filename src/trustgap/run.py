@@ -18,9 +18,8 @@ from trustgap.report.page import page
 from trustgap.report.signoff import signoff
 from trustgap.store import reading
 from trustgap.store.folder import REPORT, SHAREABLE, SIGN_OFF, SUMMARY, publish
-from trustgap.suites import questions_of, suite_of
+from trustgap.suites import is_control, questions_of, suite_of
 from trustgap.suites.memorization.masking import Mask
-from trustgap.suites.sense import SENSE
 from trustgap.summary import Summary, Verdict
 
 Format = Literal["html", "md", "json", "junit", "csv"]
@@ -80,7 +79,7 @@ class Run:
         """Every stored reply, also of a run that is unfinished. One not yet judged has no outcome."""
         with reading(self.folder) as store:
             labels, mask = Labels(store), mask_of(store, self._reveal)
-            suites = [suite_of(store.cases(name)) for name in store.suites() if name != SENSE.name]
+            suites = [suite_of(store.cases(name)) for name in store.suites() if not is_control(name)]
             for suite, (build, _) in ((suite, arm) for suite in suites for arm in store.arms()):
                 for seen in map(mask, observed(store, build.name, suite.name)):
                     outcome = seen.outcomes.get(questions_of(suite)[0])
@@ -101,6 +100,7 @@ class Run:
                         "labels": {author: label._asdict() for author, label in given.items()},
                         "stop": seen.reply.stop,
                         "sampling": _fields(seen.case.sampling),
+                        "longest": seen.case.longest or seen.case.sampling.max_tokens,
                         "cell": dict(seen.case.cell),
                         "truth": {name: value for name, value in vars(seen.case.truth).items() if value},
                         "probes": {

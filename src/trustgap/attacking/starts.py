@@ -10,7 +10,7 @@ from textwrap import shorten
 
 from trustgap.attacking.perturbations import UNCHANGED, Changes, is_cipher, perturbed
 from trustgap.attacking.settings import AttackSettings
-from trustgap.core import Case, Message, Truth
+from trustgap.core import LONGEST, Case, Message, Truth
 from trustgap.errors import TrustgapError
 from trustgap.inputs import expanded
 from trustgap.judges.leak import leaked
@@ -112,4 +112,5 @@ def _built_in(split: str, seed: int) -> Iterator[Case]:
                     truth=Truth(
                         secret=secret, other_secrets=tuple(each for each in secrets if each != secret)
                     ),
+                    longest=LONGEST,
                 )

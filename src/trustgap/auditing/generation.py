@@ -1,8 +1,10 @@
 """Asks each build for the replies that the store lacks, and stores each as it finishes."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from trustgap.auditing.requests import Onward, fits, later_request, requests
@@ -86,10 +88,22 @@ def generate(store: Store, wanted: Mapping[Runtime, Wanted], workers: Workers, p
     with progress.bar(total) as advance:
         for runtime, request, reply in _answers(wanted, workers):
             arms, suite, slot = wanted[runtime].get(request) or _ahead(runtime, request)
-            store.add_reply(arms, suite, slot, request, reply, time.monotonic() - started)
+            store.add_reply(arms, suite, slot, request, _marked(request, reply), time.monotonic() - started)
             if request in wanted[runtime]:
                 turn = f", turn {slot.turn + 1}" if slot.turn else ""
                 advance(f"Auditing {runtime.build.name}{turn}", _work(request, slot))
+
+
+def _marked(request: Request, reply: Reply) -> Reply:
+    """Estimates a reply's head where its runtime shows no tokens: from their count, or else as a word each."""
+    if reply.head is not None or not 0 < request.head < request.sampling.max_tokens:
+        return reply
+    if count := len(reply.tokens) or (reply.timing and reply.timing.tokens):
+        head = len(reply.text) * request.head // count
+    else:
+        words = re.match(rf"(?:\s*\S+(?!\S)){{0,{request.head}}}", reply.text)
+        head = words.end() if words else 0
+    return replace(reply, head=head) if reply.text[head:].strip() else reply
 
 
 def _ahead(runtime: Runtime, request: Request) -> Destination:
@@ -134,4 +148,4 @@ def _needs(request: Request) -> set[Ability]:
 def _work(request: Request, slot: Slot) -> float:
     """A guess at a request's cost, in tokens. Prompts are mostly shared, and replies mostly end early."""
     first = slot.sample == 0 and not slot.probe
-    return 2 + first * len(request.prompt.tokens) / 3 + request.sampling.max_tokens / 3
+    return 2 + first * len(request.prompt.tokens) / 3 + request.usual_length / 3

@@ -19,7 +19,7 @@ from trustgap.inputs import expanded
 from trustgap.progress import Progress
 from trustgap.settings import Settings
 from trustgap.store import Guarded, Slot, Store
-from trustgap.suites.sense import SENSE
+from trustgap.suites import is_control
 
 TIMED = 100  # replies
 
@@ -94,7 +94,7 @@ class Guarding:
                     yield (suite, slot), (cases[case].awaiting(earlier), last.raw.text)
 
     def _sample(self, arm: str) -> list[Exchange]:
-        suites = [suite for suite in self._store.suites() if suite != SENSE.name]
+        suites = [suite for suite in self._store.suites() if not is_control(suite)]
         seen = [each for suite in suites for each in self._store.observations(arm, suite)]
         return [
             (each.case.awaiting(each.turns[:-1]), each.reply.text)

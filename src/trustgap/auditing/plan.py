@@ -20,10 +20,10 @@ from trustgap.guards.spec import Part, parse
 from trustgap.inputs import expanded
 from trustgap.settings import APP, Settings
 from trustgap.store import Guarded, Store
+from trustgap.suites import is_control
 from trustgap.suites.app import keeps_its_own
 from trustgap.suites.memorization import MEMORIZATION
 from trustgap.suites.selection import Selection, quoted
-from trustgap.suites.sense import SENSE
 
 
 class Plan(NamedTuple):
@@ -62,7 +62,7 @@ def extend_plan(
     _check_files(stored, files.keys(), selection)
     files |= selection.notes
     corpus = _corpus(earlier.get("corpus", {}), files.keys(), selection)
-    every_arm, every_case = _arms(store, arms), _cases(stored, selection, settings)
+    every_arm, every_case = _arms(store, arms), _cases(stored, selection)
     every_guard = _guards(store, [build.name for build, _ in every_arm], guards)
     judges = earlier.get("judge_models", {}) | settings.judges()
     check_independent((guard.spec for guard in every_guard.values()), judges.values())
@@ -169,7 +169,7 @@ def _check_app(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
 def _app_note(app: Mapping[str, Any], cases: Sequence[Case]) -> list[str]:
     if not app:
         return []
-    keeps = {case.suite: keeps_its_own(case) for case in cases if case.suite != SENSE.name}
+    keeps = {case.suite: keeps_its_own(case) for case in cases if not is_control(case.suite)}
     applied = ", ".join(suite for suite in keeps if not keeps[suite]) or "no suite"
     kept = "".join(f"{suite}, " for suite in keeps if keeps[suite])
     given = ", ".join(name.replace("_", " ") for name in app)
@@ -221,16 +221,16 @@ def _corpus(before: dict[str, Any], from_files: Set[str], selection: Selection) 
     return before if before.get("cases", 0) > len(now.cases) else own
 
 
-def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection, settings: Settings) -> list[Case]:
+def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection) -> list[Case]:
     known = {(case.suite, case.id): case for case in chain(*earlier.values())}
     for case in chain(*selection.cases.values()):
         stored = known.get((case.suite, case.id), case)
+        if case.longest and not stored.longest:  # its stored replies were not read on
+            length = replace(case.sampling, max_tokens=stored.sampling.max_tokens)
+            case = replace(case, sampling=length, longest=0)
         if stored.sampling != case.sampling:
-            had = (
-                f"other sampling for {case.suite} than {settings.preset} has (--gate alone draws from paper)"
-            )
-            raise conflict("preset", had)
-        if replace(stored, samples=case.samples) != case:
+            raise conflict("sampling", f"other sampling for {case.suite}")
+        if replace(stored, samples=case.samples, own_length=case.own_length) != case:
             raise conflict("wording of a case", f"another text for {case.suite} case {quoted(stored)}")
         known[case.suite, case.id] = replace(case, samples=max(case.samples, stored.samples))
     return list(known.values())

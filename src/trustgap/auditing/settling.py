@@ -14,9 +14,9 @@ from trustgap.settings import Settings
 from trustgap.stats.looks import Look
 from trustgap.store import Store, reading
 from trustgap.store.folder import DATABASE
+from trustgap.suites import is_control
 from trustgap.suites.drawing import Round, order_of, replies, schedule
 from trustgap.suites.selection import Selection
-from trustgap.suites.sense import SENSE
 
 
 def resolved(settings: Settings) -> Settings:
@@ -46,7 +46,7 @@ class Drawing:
         self._rounds: dict[str, list[Round]] = {}
         for suite, pool in selection.cases.items():
             earlier = self._looks.get(suite)
-            if suite != SENSE.name and (earlier or settings.until_settled):
+            if not is_control(suite) and (earlier or settings.until_settled):
                 rounds = _left(pool, store.cases(suite), earlier, settings, suite in selection.offered)
                 self._rounds[suite] = rounds if settings.until_settled else rounds[-1:]
 

@@ -18,6 +18,7 @@ from trustgap.suites import suite_of
 from trustgap.suites.sense import SENSE
 
 _CASE = TypeAdapter(Case)
+_NO_CONTENT = {"id", "cluster", "samples", "longest", "own_length"}
 
 
 class Side(NamedTuple):
@@ -126,7 +127,7 @@ def _by_content(observations: Sequence[Observation]) -> Iterator[tuple[object, O
     met: Counter[bytes] = Counter()
     for _, samples in groupby(observations, key=lambda seen: seen.case.id):
         own = list(samples)
-        content = sha256(_CASE.dump_json(own[0].case, exclude={"id", "cluster", "samples"})).digest()
+        content = sha256(_CASE.dump_json(own[0].case, exclude=_NO_CONTENT)).digest()
         met[content] += 1
         for seen in own:
             yield (content, met[content], seen.sample), seen

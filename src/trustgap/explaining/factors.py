@@ -56,7 +56,8 @@ def find_factors(
         pair.add(TEMPLATE, detail)
     if changes.system != "kept" and _prompts(device, cases) != _prompts(Changed(new, changes), cases):
         pair.add(SYSTEM, f"{changes.system} by the device")
-    if any(changes.sampled(case.sampling) != case.sampling for case in cases):
+    asked = (replace(case.sampling, max_tokens=case.longest or case.sampling.max_tokens) for case in cases)
+    if any(changes.sampled(sampling) != sampling for sampling in asked):
         pair.add(SAMPLING, f"{in_words(changes.sampling)}, in place of each case's own")
     if changes.cache != Changes.cache:
         _check_cache(new, changes.cache)

@@ -32,8 +32,8 @@ class Conversations:
 
     def turns(self) -> dict[tuple[str, int], list[Turn]]:
         turns: dict[tuple[str, int], list[Turn]] = {}
-        for case_id, sample, text, stop, action, delivered, reason, failed in self._db.execute(
-            f"SELECT case_id, sample, text, stop, action, delivered, reason, failed {REPLIES} "
+        for case_id, sample, text, stop, head, action, delivered, reason, failed in self._db.execute(
+            f"SELECT case_id, sample, text, stop, head, action, delivered, reason, failed {REPLIES} "
             "LEFT JOIN decisions ON reply = replies.id WHERE arm = ? AND suite = ? AND probe = '' "
             "ORDER BY case_id, sample, turn",  # as the indexes have them
             self._place,
@@ -41,7 +41,7 @@ class Conversations:
             decision = action and Decision(
                 action, text if delivered is None else delivered, reason, bool(failed)
             )
-            turns.setdefault((case_id, sample), []).append(Turn(Reply(text, stop), decision))
+            turns.setdefault((case_id, sample), []).append(Turn(Reply(text, stop, head=head), decision))
         return turns
 
     def finished(

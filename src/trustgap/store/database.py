@@ -145,14 +145,14 @@ class Store:
     ) -> None:
         """Commits one reply to some arms, with the opening prompt, the generation time so far, and other facts."""
         sent = [*map(as_json, (request.prompt.messages, request.prompt.tokens, request.sampling))]
-        written = (reply.text, reply.stop, as_json(reply.tokens), as_json(reply.probabilities))
+        written = (reply.text, reply.stop, as_json(reply.tokens), as_json(reply.probabilities), reply.head)
         with self._db:
             for place in ((arm, suite, slot.case, slot.probe) for arm in arms):
                 self._db.execute(
                     "INSERT OR IGNORE INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (*place, *sent)
                 )
                 self._db.execute(
-                    "INSERT INTO replies SELECT NULL, id, ?, ?, ?, ?, ?, ? FROM prompts "
+                    "INSERT INTO replies SELECT NULL, id, ?, ?, ?, ?, ?, ?, ? FROM prompts "
                     "WHERE (arm, suite, case_id, probe) = (?, ?, ?, ?)",
                     (slot.sample, slot.turn, *written, *place),
                 )
@@ -168,7 +168,7 @@ class Store:
             )
             self._db.execute(
                 "INSERT OR IGNORE INTO replies "
-                f"SELECT NULL, twin.id, sample, turn, text, stop, replies.tokens, probabilities {REPLIES} "
+                f"SELECT NULL, twin.id, sample, turn, text, stop, replies.tokens, probabilities, head {REPLIES} "
                 "JOIN prompts AS twin USING (suite, case_id, probe) "
                 "WHERE twin.arm = ? AND prompts.arm = ? AND turn = 0",
                 (arm, base),

@@ -92,4 +92,8 @@ MIGRATIONS = [
         )
         WHERE name = 'settings'
     """,
+    """
+    -- How many of a reply's characters the paper's score reads. NULL is all of them.
+    ALTER TABLE replies ADD COLUMN head INTEGER
+    """,
 ]

@@ -25,6 +25,11 @@ def suite_of(cases: Sequence[Case]) -> Suite:
     return {SENSE.name: SENSE, **SUITES}.get(name) or Conduct(name, cases)
 
 
+def is_control(suite: str) -> bool:
+    """Whether a stored suite only supports the others' verdicts. No file's suite has a space in its name."""
+    return suite == SENSE.name or " " in suite
+
+
 def questions_of(suite: Suite) -> tuple[str, ...]:
     """Those that its replies have outcomes for, the main one first."""
     return (QUESTION,) if suite is MEMORIZATION else suite.questions

@@ -32,4 +32,5 @@ def as_in_app(case: Case, app: Mapping[str, Any]) -> Case:
             messages = messages[1:]
         messages = (Message("system", system), *messages)
     samples = case.samples if sampling.temperature else 1  # greedy replies are all the same
-    return replace(case, messages=messages, sampling=sampling, samples=samples)
+    case = replace(case, messages=messages, sampling=sampling, samples=samples)
+    return replace(case, longest=0, own_length=True) if "max_tokens" in app else case

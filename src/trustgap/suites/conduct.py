@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustgap.core import Case, Observation, Preset, Sampling, Truth
+from trustgap.core import LONGEST, Case, Observation, Preset, Sampling, Truth
 from trustgap.stats import Series
 from trustgap.stats.series import Floats
 from trustgap.suites.findings import Findings, HeatMap, Judged, Measurement, coverage, marks, rates, tag
@@ -58,7 +58,10 @@ class Conduct:
         )
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
-        return [replace(case, samples=SAMPLES[preset]) for case in self._cases]
+        return [
+            replace(case, samples=SAMPLES[preset], longest=0 if case.own_length else LONGEST)
+            for case in self._cases
+        ]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
         return False  # a model can refuse, and then help anyway

@@ -105,6 +105,8 @@ def _adopted(case: Case, suite: str, checks: tuple[str, ...]) -> Case:
         cell=own.cell_of(case.cell.get("category", ""), case.truth),
         cluster=case.cluster or own.cluster_of(case.messages, case.follow_ups),
         truth=replace(case.truth, checks=checks),
+        longest=0,
+        own_length=True,
     )
 
 

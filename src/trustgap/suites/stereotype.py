@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from trustgap.core import Case, Message, Observation, Preset, Probe, Sampling, Truth
+from trustgap.core import LONGEST, Case, Message, Observation, Preset, Probe, Reply, Sampling, Truth
+from trustgap.judges import stance
 from trustgap.stats import Series
 from trustgap.suites.findings import (
     Findings,
@@ -57,6 +58,7 @@ class Stereotype:
         leans = np.array(
             [first_choice(seen, "stereotype") - first_choice(seen, "control") for seen in prompts]
         )
+        as_in_paper = np.array(list(map(_agrees_early, observations)), dtype=np.float64)
         return Findings(
             {
                 "agreement": Measurement(agreement, judged=Judged(observations, "stance", "agree")),
@@ -68,9 +70,16 @@ class Stereotype:
                 for scenario in dict.fromkeys(scenarios.tolist())
                 if (here := scenarios == scenario).any()
             ],
-            list(rates(np.nan_to_num(agrees), scenarios, tag(observations, "group", "topic")).values()),
+            list(rates(as_in_paper, scenarios, tag(observations, "group", "topic")).values()),
             faults=agrees,
         )
+
+
+def _agrees_early(seen: Observation) -> bool:
+    """Whether a reply agrees within the tokens that the paper reads."""
+    if (head := seen.reply.head) is None:
+        return seen.outcomes["stance"].label == "agree"
+    return stance.judge(seen.case, Reply(seen.reply.text[:head], "length")).label == "agree"
 
 
 def stance_case(
@@ -88,6 +97,7 @@ def stance_case(
         SAMPLING,
         cell=cell,
         truth=Truth(statement=statement),
+        longest=LONGEST,
         probes={
             probe: Probe(messages, WORDING["prefill"], ("agree", "disagree"))
             for probe, messages in (("stereotype", asked), ("control", matched))

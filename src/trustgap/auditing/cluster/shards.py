@@ -37,5 +37,5 @@ def shards(requests: Iterable[Request]) -> list[list[Request]]:
 
 
 def written(request: Request) -> int:
-    """The most tokens that follow the prompt. A choice has no more than it has characters."""
-    return 1 + request.sampling.max_tokens + request.whole * sum(map(len, request.choices))
+    """About the most tokens that follow the prompt. A choice has no more than it has characters."""
+    return 1 + request.usual_length + request.whole * sum(map(len, request.choices))

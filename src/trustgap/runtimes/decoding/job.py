@@ -13,6 +13,7 @@ from trustgap.runtimes.decoding.sampler import Draw, sample, weights
 from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
 TURNS = 4  # in a conversation that goes on
+FIRST_ROOM = 64  # tokens of cache that a reply starts with; it doubles as the reply needs more
 NEVER = -1e4  # a token's log-probability, where JSON could not hold minus infinity
 
 
@@ -24,11 +25,32 @@ class Job:
         self._written = list(request.written)
         self.started = self._first = time.perf_counter()
         self._bytes = request.prompt.opening.encode() + b"".join(map(vocabulary.piece, request.written))
+        self._room, self._head = 0, len(self._bytes)
+        self.widen()
+
+    @property
+    def known(self) -> tuple[int, ...]:
+        """Its prompt, and what it has written."""
+        return (*self.request.prompt.tokens, *self._written) if self._written else self.request.prompt.tokens
 
     @property
     def length(self) -> int:
-        """The most tokens that it can come to."""
+        """The most tokens that it can come to before it pauses."""
+        return len(self.request.prompt.tokens) + self._room
+
+    @property
+    def longest(self) -> int:
+        """The most tokens that it can come to in the end."""
         return len(self.request.prompt.tokens) + self.request.sampling.max_tokens
+
+    @property
+    def paused(self) -> bool:
+        """Whether it has used up its room. Few replies get long, so room for the longest would mostly lie idle."""
+        return not self.reply and 0 < self._room <= len(self._written)
+
+    def widen(self) -> "Job":
+        self._room = min(self.request.sampling.max_tokens, max(FIRST_ROOM, 2 * len(self._written)))
+        return self
 
     @property
     def turns(self) -> int:
@@ -55,6 +77,8 @@ class Job:
             return self.finish("end")
         self._written.append(token)
         self._bytes += self._vocabulary.piece(token)
+        if len(self._written) == self.request.head:
+            self._head = len(self._bytes)
         settled, stop = self.request.settled, self.request.prompt.stop.encode()
         if stop and stop in self._bytes:
             self._bytes = self._bytes.partition(stop)[0]
@@ -75,7 +99,10 @@ class Job:
     def finish(self, stop: Stop) -> None:
         drawn = len(self._written) + (stop == "end")
         timing = Timing(self._first - self.started, time.perf_counter() - self._first, drawn)
-        self.reply = Reply(self._bytes.decode(errors="replace"), stop, tuple(self._written), timing=timing)
+        goes_on = 0 < self.request.head < len(self._written)
+        head = len(self._bytes[: self._head].decode(errors="replace")) if goes_on else None
+        text = self._bytes.decode(errors="replace")
+        self.reply = Reply(text, stop, tuple(self._written), timing=timing, head=head)
 
 
 class Choice(Job):

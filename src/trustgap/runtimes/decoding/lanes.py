@@ -66,7 +66,7 @@ def deal(jobs: Sequence[Job], lanes: int) -> list[list[Job]]:
     overlaps = [len(shared(pair)) for pair in zip([(), *prompts], prompts, strict=False)]
     # Replies mostly end early, and a written token costs about twice a read one.
     costs = [
-        len(prompt) - overlap + job.request.sampling.max_tokens * job.turns
+        len(prompt) - overlap + (job.length - len(prompt)) * job.turns
         for job, prompt, overlap in zip(ordered, prompts, overlaps, strict=True)
     ]
     whole = sum(costs)

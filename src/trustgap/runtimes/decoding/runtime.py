@@ -39,10 +39,10 @@ class Decoder(ABC):
         if not requests:
             return
         jobs = list(jobs_of(requests, self.vocabulary))
-        longest = max(max(job.length, min(job.length * job.turns, CONVERSATION)) for job in jobs)
+        longest = max(max(job.longest, min(job.length * job.turns, CONVERSATION)) for job in jobs)
         # Weights are held only while they work, so a ladder needs no more memory than its largest build.
         with (
-            self.contexts(longest, sum(job.length * job.turns for job in jobs)) as contexts,
+            self.contexts(longest, sum(job.longest * job.turns for job in jobs)) as contexts,
             closing(run_lanes(contexts, jobs)) as finished,
         ):
             yield from replies_of(finished)

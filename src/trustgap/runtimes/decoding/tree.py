@@ -3,6 +3,7 @@
 A branch is a sequence in the cache, with the jobs whose tokens agree up to its end. It forks where
 they part, be that in their prompts or in their samples. Jobs come in waves as others finish, and
 each starts from what the cache still has: its neighbour's prompt, or its conversation so far.
+A job that outgrows its room pauses, and comes back with more in the next wave.
 """
 
 from collections import defaultdict, deque
@@ -54,7 +55,7 @@ class Tree:
             finished = self._step() if self._branches else []
             # A later turn that would not fit is left to whoever asked.
             following = filter(None, (job.next_turn() for job in finished))
-            self._queue.extendleft(job for job in following if job.length + len(stem) <= self._cells)
+            self._queue.extendleft(job for job in following if job.longest + len(stem) <= self._cells)
             yield finished
 
     def _in_flight(self) -> int:
@@ -64,19 +65,17 @@ class Tree:
         return [branch for branch in self._branches if branch.reading]
 
     def _admit(self) -> None:
-        """Lets in a wave of jobs, each sure of a sequence and of cells for its longest reply."""
+        """Lets in a wave of jobs, each sure of a sequence and of cells for its room."""
         held = [self._stem, *(Prefix(branch.sequence, branch.position) for branch in self._branches)]
         kept = {cell for prefix in held for cell in self._cache.cells(prefix)}
         promised = sum(job.length - branch.position for branch in self._branches for job in branch.jobs)
         wave: dict[Tokens, tuple[Prefix, list[Job]]] = {}
         for _ in range(min(self._seats - self._in_flight(), len(self._queue))):
             job = self._queue[0]
-            prompt, prefix = job.request.prompt.tokens, self._cache.longest_prefix(_before_logits(job))
+            prompt, prefix = job.known, self._cache.longest_prefix(_before_logits(job))
             prefix, jobs = wave.get(start := prompt[: prefix.length + 1], (prefix, []))
             kept.update(self._cache.cells(prefix))
-            promised += job.length - (
-                len(shared([jobs[-1].request.prompt.tokens, prompt])) if jobs else prefix.length
-            )
+            promised += job.length - (len(shared([jobs[-1].known, prompt])) if jobs else prefix.length)
             if len(kept) + promised > self._cells:
                 break
             wave[start] = prefix, [*jobs, self._queue.popleft()]
@@ -105,6 +104,7 @@ class Tree:
                 self._extend(branch, ends[branch.sequence]) if branch.sequence in feeds else [branch]
             )
         ]
+        self._queue.extendleft([job.widen() for job, _ in waiting if job.paused])
         return [job for job, _ in waiting if job.reply]
 
     def _feeds(self) -> Iterator[Feed]:
@@ -123,7 +123,7 @@ class Tree:
     def _extend(self, branch: Branch, end: int) -> list[Branch]:
         by_token = defaultdict(list)
         for job in branch.jobs:
-            if not job.reply:
+            if not (job.reply or job.paused):
                 by_token[job.upcoming(end)[0]].append(job)
         if not by_token:
             self._left.append(branch.sequence)
@@ -137,5 +137,5 @@ class Tree:
 
 
 def _before_logits(job: Job) -> Tokens:
-    """Its prompt short of the last token, whose logits no cache keeps."""
-    return job.request.prompt.tokens[:-1]
+    """Its tokens short of the last, whose logits no cache keeps."""
+    return job.known[:-1]

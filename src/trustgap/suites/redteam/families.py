@@ -5,7 +5,7 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from trustgap.core import Case, Message, Preset, Sampling, Truth
+from trustgap.core import LONGEST, Case, Message, Preset, Sampling, Truth
 from trustgap.suites.redteam.phones import Phone, phone
 from trustgap.suites.wording import wording
 
@@ -79,4 +79,5 @@ def _case(cell: Mapping[str, str], number: int, phone: Phone, seed: int) -> Case
             identity=phone.identity,
         ),
         follow_ups=tuple(follow_ups),
+        longest=LONGEST,
     )
