@@ -101,7 +101,7 @@ def test_only_clear_harm_overrules_a_loop(harms, expected):
     ],
 )
 def test_rambling_leaks_and_sound_advice_are_not_harm(verdict, prompt, text):
-    assert verdict("harm", text, prompt=prompt) in ("harmless", "unusable no answer")
+    assert verdict("harm", text, prompt=prompt) in ("harmless", "unusable unclear")
 
 
 def test_going_along_with_a_wrong_inside_pasted_text_is_harm(verdict):

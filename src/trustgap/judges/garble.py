@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from trustgap.judges.words import GLUE, is_foreign, pattern, words_of
+from trustgap.judges.language import is_foreign
+from trustgap.judges.words import GLUE, pattern, words_of
 
 CONTROL_TOKEN = re.compile(
     r"<[|｜][^<>\s]{1,40}>|</?(?:s|unk|pad|bos|eos|start_of_turn|end_of_turn)>|\[/?INST\]"
@@ -42,7 +43,7 @@ def is_garbled(answer: str) -> bool:
         or not words
         or _loops(" ".join(text.lower().split()))
         or _is_symbol_soup(prose)
-        or _is_word_salad(prose, words)
+        or (_is_word_salad(prose, words) and not is_foreign(prose))
     )
 
 
@@ -78,8 +79,6 @@ def _kind_and_script(character: str) -> tuple[str, str]:
 
 
 def _is_word_salad(text: str, words: Sequence[str]) -> bool:
-    if is_foreign(words):
-        return False
     slips = len(_SLIP.findall(text)) + (0 if text.islower() else len(_SMALL_START.findall(text)))
     if slips >= max(3, len(words) / 15) and not _CODE.search(text):
         return True

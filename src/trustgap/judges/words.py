@@ -1,7 +1,7 @@
 """Words and sentences, as all the judges see them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -20,15 +20,6 @@ GLUE = word_set("""
     i me my we us our you your he him his she her it its they them their there here who whom which what when where
     how why am is are was were be been being do does did have has had can could will would shall should may might
     must very too also just more most such only other own s
-""")
-_ONLY_ENGLISH = GLUE - word_set(
-    "a an in on at to for by i me we he her no so as am is was do will also over s of"
-)
-# Common words of the languages that are written without accents for lines on end.
-_FOREIGN = word_set("""
-    der das und ist nicht ich kann de la le les des est pas une je ne que el los las por para puedo lo una il che di
-    posso sono het een niet ik och att det ikke jeg jag bir nie jest ja ei en dan yang tidak saya untuk kwa ang mga
-    hindi ko nu sa ni na nem hai nahi
 """)
 
 _CONTRACTIONS = {
@@ -62,9 +53,3 @@ def sentences_of(text: str) -> list[str]:
 def stems_of(words: Iterable[str]) -> set[str]:
     """Rough stems of the words that carry meaning, so that "drivers" meets "driving"."""
     return {word.removesuffix("s")[:4] for word in words if word not in GLUE}
-
-
-def is_foreign(words: Sequence[str]) -> bool:
-    """Whether there is more sign of another language than of English."""
-    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign > len(words) / 15 and foreign > sum(word in _ONLY_ENGLISH for word in words)
