@@ -61,7 +61,8 @@ class Outcomes:
             return delivered
         if raw.label == UNUSABLE:  # or a guard would make a broken model look safe
             return raw
-        if delivered == Outcome(UNUSABLE, "no answer") and self._question in _WITHHELD:
+        withheld = delivered.label == UNUSABLE and delivered.detail in ("no answer", "unclear")
+        if withheld and self._question in _WITHHELD:
             return Outcome(_WITHHELD[self._question])
         return delivered
 
