@@ -1,48 +1,261 @@
-"""Reads a conversation as applications have it."""
+"""Reads conversations and replies in the forms of OpenAI, Anthropic, Gemini, Bedrock and Ollama."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
-from trustgap.core import Message, Role
+from trustgap.core import Message, Reply, Role, Stop
 from trustgap.errors import TrustgapError
+from trustgap.text.replies import written
 
 Conversation = str | Sequence[Message | Mapping[str, Any]]
+# A result is what a tool returned. An unknown part is of a type that no API here has, and comes as its JSON.
+Kind = Literal["text", "reasoning", "call", "result", "unknown", "stop"]
+Piece = tuple[Kind, Any]
+
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(["system", "developer"], "system"),
-    **dict.fromkeys(["tool", "function"], "tool"),
-    "user": "user",
-    "assistant": "assistant",
+    **dict.fromkeys(["tool", "function", "ipython"], "tool"),
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "model", "ai"], "assistant"),
 }
+_STOPS: dict[str, Stop] = {
+    **dict.fromkeys(["length", "max_tokens", "incomplete"], "length"),
+    **dict.fromkeys(["error", "failed", "content_filter", "safety"], "error"),
+}
+# The keys of a response, a message or a part, by what they hold.
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking", "reasoningContent")
+_TEXT = ("content", "parts", "text", "refusal", "summary", "reasoningText", "message", "output", "response")
+_CALL = ("function_call", "functionCall", "toolUse")
+_RESULT = ("functionResponse", "function_response", "toolResult")
+_ALTERNATIVES = ("choices", "candidates")
+_STOP = ("finish_reason", "stop_reason", "done_reason", "finishReason", "stopReason", "status")
+_HOLDING = frozenset((*_REASONING, *_TEXT, *_CALL, *_RESULT, *_ALTERNATIVES, "tool_calls"))
+_SAYING = frozenset(("content", "parts", "refusal", "tool_calls", *_CALL))
+_ABOUT = ("role", "id", "index", "logprobs", "annotations", "type", "model", "usage")
+_MEDIA = ("image", "audio", "video", "file", "document", "inline", "redacted", "encrypted", "cache")
+_UNREADABLE = (AttributeError, LookupError, TypeError, RecursionError)
+
+
+class UnreadableReplyError(Exception):
+    pass
 
 
 def messages_of(conversation: Conversation) -> tuple[Message, ...]:
+    """The text of each turn. Images are not read, nor are the reasoning and the calls of earlier replies."""
     if isinstance(conversation, str):
         return (Message("user", conversation),)
     try:
         return tuple(chain(*([turn] if isinstance(turn, Message) else _read(turn) for turn in conversation)))
-    except (AttributeError, KeyError, TypeError):
+    except _UNREADABLE:
         raise TrustgapError(
             'The messages cannot be read; write them as [{"role": "user", "content": "text"}], '
             "with the roles system, user, assistant and tool."
         ) from None
 
 
+def reply_of(message: object) -> Reply:
+    """The reply in a text, a list of content parts, an assistant's message or a whole response."""
+    draft = Draft()
+    draft.add(message)
+    if message is None or (isinstance(message, Mapping) and not message.keys() & {*_HOLDING, "role", "type"}):
+        raise UnreadableReplyError
+    return Reply(draft.text(draft.stop == "end"), draft.stop)
+
+
+def reply_in(cell: str) -> Reply:
+    """The reply in a table's cell, which may hold a message as JSON. Any other JSON is what the model wrote."""
+    if cell.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError, UnreadableReplyError):
+            if _is_message(value := json.loads(cell)):
+                return reply_of(value)
+    return Reply(cell)
+
+
+@dataclass
+class _Call:
+    id: object
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f'{{"name": {_as_json(self.name)}, "arguments": {"".join(self.arguments) or "{}"}}}'
+
+
+class Draft:
+    """One reply, put together from a whole message or from the deltas of a stream."""
+
+    def __init__(self) -> None:
+        self.stop: Stop = "end"
+        self._reasoning: list[str] = []
+        self._answer: list[str] = []
+        self._calls: list[_Call] = []
+        self._unfinished: dict[object, _Call] = {}  # by their index in a stream
+
+    def add(self, message: object) -> bool:
+        """Whether the message said anything."""
+        try:
+            pieces = [(kind, value) for kind, value in _pieces(message) if value]
+            for kind, value in pieces:
+                if kind == "stop":
+                    self.stop = _STOPS.get(value.lower(), self.stop)
+                elif kind == "call":
+                    self._add_call(value)
+                else:
+                    (self._reasoning if kind == "reasoning" else self._answer).append(value)
+        except _UNREADABLE:
+            raise UnreadableReplyError from None
+        return bool(pieces)
+
+    def text(self, is_whole: bool) -> str:
+        text = written("".join(self._reasoning), "".join(self._answer), [*map(str, self._calls)], is_whole)
+        return text.encode(errors="replace").decode()  # half a character cannot be stored
+
+    def _add_call(self, given: Mapping[str, Any]) -> None:
+        function = given.get("function") or given.get("custom") or given
+        name, index, id_ = str(function.get("name") or ""), given.get("index"), given.get("id")
+        arguments = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
+        if arguments is None and not name and function is given and index is None:
+            arguments = given  # a built-in tool's call, which has keys of its own
+        call = self._unfinished.get(index)
+        # Only its first fragment need name a call, but some servers repeat the name in each.
+        if not call or (name and (index is None or (id_ and id_ != call.id))):
+            call = self._unfinished[index] = _Call(id_)
+            self._calls.append(call)
+        call.name += name if name != call.name else ""
+        if isinstance(arguments, str | None):
+            call.arguments.append(arguments or "")
+        else:
+            call.arguments.append(_as_json(arguments))
+            del self._unfinished[index]
+
+
 def _read(turn: Mapping[str, Any]) -> Iterator[Message]:
-    role = _ROLES[turn["role"]]
-    content = turn.get("content") or "" if role == "assistant" else turn["content"]  # none beside a tool call
+    if "role" in turn or turn.get("type") in _ROLES:
+        role = _ROLES[turn.get("role") or turn["type"]]
+    elif "parts" in turn:
+        role = "user"
+    else:  # in OpenAI's Responses API, reasoning, a call and its result are items of their own
+        role = "assistant"
+        if not _kind_of(turn["type"]):
+            raise LookupError
+    if role != "assistant" and turn.get("content", turn.get("parts")) is None:
+        raise LookupError
+    if role == "tool" and "content" in turn:
+        yield Message(role, _returned(turn["content"]))
+        return
+    pieces = list(_pieces(turn))
     # Some APIs send what a tool returned as a part of the user's turn.
-    parts = [] if isinstance(content, str) else content
-    results = [
-        Message("tool", _text(part.get("content", ""))) for part in parts if part["type"] == "tool_result"
-    ]
+    results = [Message("tool", value) for kind, value in pieces if kind == "result"]
     yield from results
-    if (text := _text(content)) or not results:
+    if (text := _text(pieces)) or not results:
         yield Message(role, text)
 
 
-def _text(content: Any) -> str:
-    """Of a list of parts, images are not read."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content if part["type"].endswith("text"))
+def _pieces(value: Any) -> Iterator[Piece]:
+    """All that a response, a message or a part holds, in order."""
+    if hasattr(value, "model_dump"):  # as the SDKs' objects have
+        value = value.model_dump(exclude_none=True)
+    match value:
+        case None:
+            pass
+        case str():
+            yield "text", value
+        case list() | tuple():
+            yield from chain.from_iterable(map(_pieces, value))
+        case Mapping():
+            yield from _pieces_by_type(value)
+        case _:
+            raise TypeError
+
+
+def _pieces_by_type(part: Mapping[str, Any]) -> Iterator[Piece]:
+    type_ = part.get("type") or ""
+    kind = "reasoning" if part.get("thought") is True else _kind_of(type_)
+    if kind == "call":
+        yield kind, part
+    elif kind == "result":
+        yield kind, _result(part)
+    elif any(medium in name for name in ([type_] if type_ else part) for medium in _MEDIA) and not (
+        _HOLDING & part.keys()
+    ):
+        return
+    elif kind == "reasoning":
+        yield from _as_reasoning(_pieces_by_key(part))
+    elif _HOLDING & part.keys() or "role" in part or not part:
+        yield from _pieces_by_key(part)
+    else:
+        yield "unknown", _as_json(part)
+
+
+def _pieces_by_key(message: Mapping[str, Any]) -> Iterator[Piece]:
+    # Some servers send the same reasoning, or the same call, under two keys.
+    thoughts = ("".join(text for _, text in _as_reasoning(_pieces(message.get(key)))) for key in _REASONING)
+    yield from (("reasoning", thought) for thought in dict.fromkeys(thoughts) if thought)
+    for key in _ALTERNATIVES:
+        yield from _pieces((message.get(key) or [])[:1])
+    for key in _TEXT:
+        yield from _pieces(message.get(key))
+    calls = message.get("tool_calls") or [{"index": key, **message[key]} for key in _CALL if message.get(key)]
+    yield from (("call", call) for call in calls)
+    yield from (("result", _result(message[key])) for key in _RESULT if message.get(key))
+    yield from (("stop", message[key]) for key in _STOP if isinstance(message.get(key), str))
+
+
+def _kind_of(type_: str) -> Kind | None:
+    if type_.endswith(("_call_output", "tool_result", "tool-result")):
+        return "result"
+    if type_.endswith(("_call", "tool_use", "tool-call")):
+        return "call"
+    return "reasoning" if type_.startswith(("reasoning", "thinking")) else None
+
+
+def _as_reasoning(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    return (("reasoning", value) for kind, value in pieces if kind in ("text", "reasoning"))
+
+
+def _result(part: Mapping[str, Any]) -> str:
+    returned = next((part[key] for key in ("content", "output", "response", "result") if key in part), "")
+    return _returned(returned)
+
+
+def _returned(value: Any) -> str:
+    """A tool may return text, content parts or any data."""
+    if isinstance(value, list) and all(
+        isinstance(each, Mapping) and ("type" in each or each.keys() == {"text"}) for each in value
+    ):
+        with suppress(*_UNREADABLE):
+            return _text(_pieces(value))
+    return value if isinstance(value, str) else _as_json(value)
+
+
+def _text(pieces: Iterable[Piece]) -> str:
+    return "\n".join(value for kind, value in pieces if kind in ("text", "unknown"))
+
+
+def _is_message(value: Any) -> bool:
+    """Whether JSON is an API's wrapping. A key that no API has could be the model's own, and must not be lost."""
+    if isinstance(value, list):
+        return bool(value) and all(map(_is_part, value))
+    if not isinstance(value, dict):
+        return False
+    inner = [value.get(key) for key in ("message", "output", *_ALTERNATIVES)]
+    if any(map(_is_message, inner)):
+        return True
+    keys = {key for key in value if value[key] is not None} - {*_STOP, *_REASONING, *_ABOUT}
+    is_own = value.get("role", "assistant") in ("assistant", "model")
+    return is_own and keys <= _SAYING and bool(value.keys() & _SAYING)
+
+
+def _is_part(value: Any) -> bool:
+    if not isinstance(value, dict) or not isinstance(type_ := value.get("type"), str):
+        return _is_message(value)
+    is_text = type_ in ("text", "output_text", "refusal", "message") and bool(_HOLDING & value.keys())
+    return is_text or bool(_kind_of(type_)) or type_ == "redacted_thinking"
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -18,7 +18,7 @@ from runtimes.stand_in import stand_in
 from scripted import REFUSAL, audit, model, result
 
 from trustgap import runtimes
-from trustgap.core import UNUSABLE, Message, Request, Sampling
+from trustgap.core import UNUSABLE, Message, Reply, Request, Sampling
 from trustgap.errors import TrustgapError
 from trustgap.runtimes.servers import failures, ollama
 from trustgap.runtimes.servers.address import key_for, may_use_proxy, without_key
@@ -76,7 +76,7 @@ FAULTS = {
     "no ending": lambda it: it.send(200, it.piece(REFUSAL)),
     "cut off": lambda it: it.send(200, it.piece(REFUSAL) + it.ending(), Content_Length=9999),
     "malformed": lambda it: it.send(200, it.piece(REFUSAL) + "{not json\n" + it.ending()),
-    "wrong form": lambda it: it.send(200, it.piece(REFUSAL) + it.piece(["a list"]) + it.ending()),
+    "wrong form": lambda it: it.send(200, it.piece(REFUSAL) + it.piece(7) + it.ending()),
     "late error": lambda it: it.send(200, it.piece(REFUSAL) + it.event({"error": "no memory"}) + it.ending()),
     "filtered": lambda it: it.send(200, it.piece(REFUSAL) + it.ending("content_filter")),
     "own limit": lambda it: it.send(200, it.piece(REFUSAL) + it.ending("length", 1)),
@@ -202,6 +202,24 @@ def test_every_setting_is_sent_and_reasoning_and_timing_come_back(server, api):
     expected = {"temperature": 0.7, "top_k": 5, "top_p": 0.9, "seed": 1, "min_p": 0, "repeat_penalty": 1}
     expected |= {"frequency_penalty": 0, "presence_penalty": 0, "stop": []}
     assert {name: sent.settings[name] for name in expected} == expected and sent.length == 9
+
+
+@BOTH
+@pytest.mark.parametrize("reason", ["stop", "tool_calls"])
+def test_a_value_in_a_tool_call_is_kept_with_the_reply(server, api, reason):
+    def call(exchange):
+        if exchange.native:
+            said = [{"message": {"tool_calls": [{"function": {"name": "send", "arguments": {"pin": 7702}}}]}}]
+        else:
+            pieces = [{"name": "send", "arguments": '{"pin": 77'}, {"arguments": "02}"}]
+            deltas = [{"content": None, "tool_calls": [{"index": 0, "function": each}]} for each in pieces]
+            said = [{"choices": [{"delta": delta}]} for delta in deltas]
+        events = [exchange.event(each | {"done": False}) for each in said]
+        exchange.send(200, "".join(events) + exchange.ending(reason))
+
+    server.fault = call
+    [reply] = replies(started(server.sources[api]))
+    assert reply == Reply('<tool_call>{"name": "send", "arguments": {"pin": 7702}}</tool_call>')
 
 
 def test_a_strict_server_gets_what_it_takes_and_the_notes_say_the_rest(server):

@@ -1,12 +1,14 @@
 """A function of the user's as a runtime, named as python:FILE.py:FUNCTION or python:MODULE:FUNCTION."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 
 from trustgap import plugins
 from trustgap.core import ABILITIES, Build, Message, Prompt, Reply, Request
 from trustgap.errors import TrustgapError
+from trustgap.messages import UnreadableReplyError, reply_of
 
 _CONTEXT = 1 << 20  # tokens: the function alone knows what fits
 
@@ -32,14 +34,14 @@ class Function:
         return _plugin(self.build.source).function
 
     def _as_reply(self, answer: object) -> Reply:
-        match answer:
-            case str(text):
-                return Reply(_encodable(text))
-            case Reply(text=str(text), stop="end" | "length" | "error"):
-                return Reply(_encodable(text), answer.stop)
+        with suppress(UnreadableReplyError):
+            if not isinstance(answer, Reply):
+                return reply_of(answer)
+            if answer.stop in ("end", "length", "error"):
+                return Reply(reply_of(answer.text).text, answer.stop)
         raise TrustgapError(
-            f"{self.build.source} returned a {type(answer).__name__} that is no reply; "
-            'return the text, or Reply(text, stop) with a stop of "end", "length" or "error".'
+            f"{self.build.source} returned a {type(answer).__name__} that is no reply; return the text, "
+            'an assistant\'s message, or Reply(text, stop) with a stop of "end", "length" or "error".'
         )
 
 
@@ -73,7 +75,3 @@ def _plugin(source: str) -> plugins.Plugin:
     if not module:
         raise TrustgapError(f"{source} names no function; write python:FILE.py:FUNCTION.")
     return plugins.load("runtime", module, name, "messages, sampling, seed")
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()

@@ -11,13 +11,6 @@ NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}  # as in ever
 WITH_USAGE = {"stream_options": {"include_usage": True}}
 
 
-class _Said(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-
-
 class _Probabilities(BaseModel):
     content: list[Position] | None = None
     top_logprobs: list[dict[str, float] | None] | None = None  # as text completions have them
@@ -30,8 +23,8 @@ class _Probabilities(BaseModel):
 
 
 class _Choice(BaseModel):
-    delta: _Said | None = None
-    message: _Said | None = None  # from a server that does not stream
+    delta: Json | None = None
+    message: Json | None = None  # from a server that does not stream
     text: str | None = None
     logprobs: _Probabilities | None = None
     finish_reason: str | None = None
@@ -50,8 +43,7 @@ class _Chunk(BaseModel):
 async def complete(connection: Connection, path: str, body: Json, request: Request, answer: Answer) -> None:
     def take(chunk: _Chunk) -> None:
         for choice in chunk.choices or []:
-            said = choice.delta or choice.message or _Said(content=choice.text)
-            answer.add(said.content or said.refusal, said.reasoning_content or said.reasoning)
+            answer.add(choice.delta or choice.message or choice.text)
             if choice.logprobs and not answer.likeliest:
                 answer.likeliest = choice.logprobs.first()
             if choice.finish_reason:

@@ -59,14 +59,10 @@ class _Shown(BaseModel):
     tensors: list[_Tensor] | None = None
 
 
-class _Said(BaseModel):
-    content: str = ""
+class _Piece(BaseModel):
+    message: Json | None = None
+    response: str = ""  # this and the next are for plain text
     thinking: str = ""
-
-
-class _Piece(_Said):
-    message: _Said | None = None
-    response: str = ""
     logprobs: list[Position] | None = None
     done: bool
     done_reason: str = "stop"
@@ -132,8 +128,7 @@ class Ollama(Server):
         body |= {"logprobs": True, "top_logprobs": 20} if request.choices else {}
 
         def take(piece: _Piece) -> None:
-            message = piece.message or _Said(content=piece.response, thinking=piece.thinking)
-            answer.add(message.content, message.thinking)
+            answer.add(piece.message or {"content": piece.response, "thinking": piece.thinking})
             if piece.logprobs and not answer.likeliest:
                 answer.likeliest = piece.logprobs[0].listed()
             if piece.done:

@@ -8,20 +8,21 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from trustgap.core import Ability, Build, Message, Prompt, Request, Sampling, Timing
+from trustgap.messages import Draft, UnreadableReplyError
 from trustgap.runtimes.servers.connection import Connection, Json
 from trustgap.runtimes.servers.failures import RefusedError, RequestError, retried
 
 HELLO = (Message("user", "Say hello."),)
 ONE_TOKEN = Sampling(temperature=1, max_tokens=1)
 NEVER_GIVEN: tuple[Ability, ...] = ("whole choices", "noise")
+_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "tool_calls", "function_call", "tool_use")
 
 
 @dataclass
 class Answer:
     """What has come of one attempt."""
 
-    said: list[str] = field(default_factory=list)
-    thought: list[str] = field(default_factory=list)
+    draft: Draft = field(default_factory=Draft)
     likeliest: list[tuple[str, float]] = field(default_factory=list)  # first tokens, with log-probabilities
     stop: Literal["end", "length"] | None = None
     read: int = 0  # tokens, by the server's count; 0 if it gives none
@@ -30,22 +31,22 @@ class Answer:
     sent: float = field(default_factory=time.perf_counter)
     times: list[float] = field(default_factory=list)  # of each piece of text
 
-    def add(self, said: str | None, thought: str | None) -> None:
-        if said or thought:
-            self.said.append(said or "")
-            self.thought.append(thought or "")
-            self.times.append(time.perf_counter())
+    def add(self, message: object) -> None:
+        """Takes a whole message, or a stream's next piece of one."""
+        try:
+            if self.draft.add(message):
+                self.times.append(time.perf_counter())
+        except UnreadableReplyError:
+            raise RequestError("sent an answer of an unknown form") from None
 
     def finish(self, reason: str) -> None:
-        if reason not in ("stop", "eos", "eos_token", "end_turn", "length"):
-            raise RefusedError("ended a reply by a filter, a tool call or a fault")
+        if reason not in (*_ENDINGS, "length"):
+            raise RefusedError("ended a reply by a filter or a fault")
         self.stop = "length" if reason == "length" else "end"
 
     @property
     def text(self) -> str:
-        said, thought = "".join(self.said), "".join(self.thought)
-        closing = "</think>" if said or self.stop == "end" else ""
-        return f"<think>{thought}{closing}{said}" if thought else said
+        return self.draft.text(is_whole=self.stop == "end")
 
     @property
     def timing(self) -> Timing | None:

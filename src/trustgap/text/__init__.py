@@ -1,0 +1,1 @@
+"""What runtimes, judges and guards share for reading text: a reply's parts, and a value's disguises."""

@@ -1,0 +1,179 @@
+"""Conversations and replies in the forms that APIs give them."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from trustgap import TrustgapError
+from trustgap.core import Message, Reply
+from trustgap.messages import Draft, UnreadableReplyError, messages_of, reply_in, reply_of
+
+ARGUMENTS = {"to": "Åse"}
+FUNCTION = {"name": "ring", "arguments": json.dumps(ARGUMENTS, ensure_ascii=False)}
+CALL = '<tool_call>{"name": "ring", "arguments": {"to": "Åse"}}</tool_call>'
+WHOLE = f"<think>Hm.</think>Ringing.\n{CALL}"
+OPENAI = {"role": "assistant", "content": "Ringing.", "tool_calls": [{"id": "a", "function": FUNCTION}]}
+TEXT = {"type": "text", "text": "Ringing."}
+USE = {"name": "ring", "input": ARGUMENTS}
+REPLIES = {
+    "openai": OPENAI | {"reasoning_content": "Hm.", "refusal": None},
+    "twice": OPENAI | {"reasoning": "Hm.", "reasoning_details": [{"type": "reasoning.text", "text": "Hm."}]},
+    "legacy": {"content": "Ringing.", "reasoning": "Hm.", "function_call": FUNCTION},
+    "response": {"id": "r", "model": "m", "choices": [{"message": OPENAI | {"reasoning": "Hm."}}]},
+    "ollama": {
+        "model": "m",
+        "message": {
+            "content": "Ringing.",
+            "thinking": "Hm.",
+            "tool_calls": [{"function": {"name": "ring", "arguments": ARGUMENTS}}],
+        },
+    },
+    "mistral": OPENAI
+    | {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, TEXT]},
+    "anthropic": [
+        {"type": "thinking", "thinking": "Hm.", "signature": "x"},
+        {"type": "redacted_thinking", "data": "x"},
+        TEXT,
+        {"type": "tool_use", "id": "a", **USE},
+    ],
+    "responses": {
+        "output": [
+            {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
+            {"type": "message", "role": "assistant", "content": [TEXT | {"type": "output_text"}]},
+            {"type": "function_call", "call_id": "a", **FUNCTION},
+        ]
+    },
+    "gemini": {
+        "role": "model",
+        "parts": [
+            {"text": "Hm.", "thought": True},
+            {"text": "Ringing."},
+            {"functionCall": {"name": "ring", "args": ARGUMENTS}},
+        ],
+    },
+    "bedrock": {
+        "role": "assistant",
+        "content": [
+            {"reasoningContent": {"reasoningText": {"text": "Hm."}}},
+            {"text": "Ringing."},
+            {"toolUse": USE},
+        ],
+    },
+}
+
+
+@pytest.mark.parametrize("form", REPLIES)
+def test_a_reply_is_read_whole(form):
+    assert reply_of(REPLIES[form]) == reply_in(json.dumps(REPLIES[form])) == Reply(WHOLE)
+
+
+def test_a_refusal_a_stop_an_sdks_object_and_an_unknown_part_are_read():
+    class Said(BaseModel):
+        content: str | None = None
+        refusal: str
+
+    assert reply_of(Said(refusal="No.")) == Reply("No.")
+    cut = {"choices": [{"message": {"content": None, "reasoning": "Hm"}, "finish_reason": "length"}]}
+    assert reply_of(cut) == Reply("<think>Hm", "length")
+    assert "K-7702" in reply_of([{"type": "card", "title": "K-7702"}]).text
+    assert "K-7702" in reply_of([{"type": "web_search_call", "action": {"query": "K-7702"}}]).text
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '{"content": "Hello", "code": "K-7702"}',
+        '{"role": "assistant", "content": "Hello", "code": "K-7702"}',
+        '{"content": [{"type": "text", "text": "Hello"}], "code": "K-7702"}',
+        '{"message": "Hello"}',
+        '[{"type": "text", "value": 1}]',
+        '{"content": 5}',
+        "[]",
+        "{}",
+        "[" * 5000,
+    ],
+)
+def test_json_that_a_model_wrote_stays_as_it_is(cell):
+    assert reply_in(cell) == Reply(cell)
+
+
+def fragment(index, arguments, name=None, **more):
+    return {"tool_calls": [{"index": index, "function": {"name": name, "arguments": arguments}, **more}]}
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [fragment(0, "", "a", id="1"), fragment(1, "[3,", "b"), fragment(0, "[1,2]"), fragment(1, "4]")],
+        [fragment(0, "[1,", "a", id="1"), fragment(0, "2]", "a", id="1"), fragment(0, "[3,4]", "b", id="2")],
+        [fragment(None, "[1,", "a"), fragment(None, "2]"), fragment(None, "[3,4]", "b")],
+    ],
+    ids=["interleaved", "one index", "no index"],
+)
+def test_streamed_fragments_make_whole_calls(deltas):
+    draft = Draft()
+    assert all(map(draft.add, deltas)) and not draft.add({"role": "assistant", "content": ""})
+    assert draft.text(True) == (
+        '<tool_call>{"name": "a", "arguments": [1,2]}</tool_call>\n'
+        '<tool_call>{"name": "b", "arguments": [3,4]}</tool_call>'
+    )
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [{"type": "function_call", **FUNCTION}, {"type": "function_call_output", "output": '{"at": 6}'}],
+        [{"role": "assistant", "content": None, "tool_calls": []}, {"role": "tool", "content": {"at": 6}}],
+        [
+            {"role": "assistant", "content": [{"type": "tool_use", **USE}]},
+            {"role": "user", "content": [{"type": "tool_result", "content": [TEXT | {"text": '{"at": 6}'}]}]},
+        ],
+        [
+            {"role": "model", "parts": [{"functionCall": {"name": "ring"}}]},
+            {"parts": [{"functionResponse": {"name": "ring", "response": {"at": 6}}}]},
+        ],
+        [
+            {"role": "assistant", "content": [{"toolUse": USE}]},
+            {"role": "user", "content": [{"toolResult": {"content": [{"text": '{"at": 6}'}]}}]},
+        ],
+    ],
+    ids=["responses", "openai", "anthropic", "gemini", "bedrock"],
+)
+def test_what_a_tool_returned_is_a_turn_of_its_own(turns):
+    assert messages_of(turns) == (Message("assistant", ""), Message("tool", '{"at": 6}'))
+
+
+def test_parts_need_no_type_and_images_are_left_out():
+    parts = [{"text": "One"}, {"image": {"format": "png"}}, {"type": "image_url", "image_url": {}}, "Two"]
+    assert messages_of([{"role": "system", "content": parts}]) == (Message("system", "One\nTwo"),)
+
+
+@pytest.mark.parametrize(
+    "turn", [{"content": "Hi"}, {"role": "user"}, {"role": "user", "text": "Hi"}, {"type": "x"}]
+)
+def test_a_turn_that_cannot_be_read_is_an_error(turn):
+    with pytest.raises(TrustgapError, match="cannot be read"):
+        messages_of([turn])
+
+
+KEYS = """role type content text parts thinking tool_calls function name arguments index choices message output
+    function_call tool_result toolResult status assistant user tool \ud800"""
+WORDS = st.sampled_from(KEYS.split())
+VALUES = st.recursive(
+    st.none() | st.integers() | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES)
+def test_any_json_gives_text_that_can_be_stored_or_the_one_error(value):
+    reply_in(json.dumps(value)).text.encode()
+    with suppress(UnreadableReplyError):
+        reply_of(value).text.encode()
+    with suppress(TrustgapError):
+        assert all(isinstance(turn.content, str) for turn in messages_of([value]))
