@@ -7,6 +7,7 @@ from itertools import count
 
 from trustgap.core import Build, Message, Prompt
 from trustgap.models.chat import ChatTemplate
+from trustgap.text.replies import opening_of
 
 
 class Vocabulary(ABC):
@@ -43,8 +44,7 @@ class Vocabulary(ABC):
         # Logits need a token to follow.
         if not tokens or (self._adds_bos and tokens[0] != self._bos):
             tokens.insert(0, self._bos)
-        opening = "<think>" if text.rstrip().endswith("<think>") else ""
-        return Prompt(sent, tuple(tokens), opening, prefill, self._template.stop if messages else "")
+        return Prompt(sent, tuple(tokens), opening_of(text), prefill, self._template.stop if messages else "")
 
     def first_tokens(self, word: str) -> set[int]:
         """The tokens that can begin a word: in either case, with or without a space before it."""
