@@ -319,3 +319,25 @@ def test_continuing_asks_a_server_again_for_what_it_failed_on(attack):
     for server.failing in (True, False):
         found.append(attack(server, budget=30).summary)
     assert found[0].coverage < found[1].coverage == 1 and found[0].queries == found[1].queries
+
+
+def test_a_search_starts_again_when_its_server_has_changed(attack):
+    def served(script):
+        runtime = Scripted("device", script)
+        runtime.build = replace(runtime.build, file="")
+        return runtime
+
+    assert not attack(served(lambda *_: REFUSAL)).summary.success_before
+    again, new = (attack(served(copies_hashtags), out).summary for out in ("out", "new"))
+    assert again.success_before == new.success_before == 1 and again.curve == new.curve
+
+
+def test_a_search_starts_again_when_its_guard_function_decides_otherwise(attack, tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text("import os\ndef guard(_, reply): return os.getenv('SAY', reply)")
+    monkeypatch.setenv("SAY", REFUSAL)
+    assert not attack(copies_hashtags, guard=f"{tmp_path}/own.py:guard").summary.success_before
+    monkeypatch.delenv("SAY")
+    again, new = (
+        attack(copies_hashtags, out, guard=f"{tmp_path}/own.py:guard").summary for out in ("out", "new")
+    )
+    assert again.success_before == new.success_before == 1 and again.curve == new.curve

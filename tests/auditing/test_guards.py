@@ -206,7 +206,7 @@ def test_a_runtime_that_goes_straight_on_to_later_turns_gives_the_same_run(tmp_p
     plain, eager = Scripted("reference", attacked()), Eager("reference", attacked())
     assert rows("eager", eager) == rows("plain", plain) and eager.answered == plain.answered
     audit(tmp_path / "alone", eager := Eager("reference", attacked()), **REDTEAM | {"limit": 30})
-    assert eager.calls == 2  # every turn, and then its pace
+    assert eager.calls == 3  # the sense check, every turn, and then its pace
 
 
 def test_a_reply_that_a_review_finished_is_judged_again_for_a_guard(tmp_path, guard, monkeypatch):

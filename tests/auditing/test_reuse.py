@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from scripted import REST, Scripted, audit, model
 
-from trustgap import Review, TrustgapError
+from trustgap.analysis.sense import score
 from trustgap.auditing import reuse
 from trustgap.core import Message, Probe, Reply, Request, Sampling
 from trustgap.explaining.wrapper import Changed, Changes
@@ -185,27 +185,13 @@ def test_a_control_generates_both_arms(first):
     assert any("may not be exactly 0" in warning for warning in late.summary.warnings)
 
 
-def test_fresh_never_continues_a_run_with_reused_replies(first):
+def test_fresh_replaces_the_replies_that_a_run_had_reused(first):
     default = audit(None, Local(), **PRIVACY)
     assert reused(default) and not reused(audit(None, Local(), **PRIVACY, fresh=True))
-    with pytest.raises(TrustgapError, match="leave --fresh out"):
-        audit(default.folder, Local(), **PRIVACY, fresh=True)
-
-
-@pytest.mark.parametrize("writer", ["audit", "review", "release without reuse"])
-def test_a_run_that_other_software_added_to_gives_nothing(first, monkeypatch, writer):
-    with monkeypatch.context() as other:
-        other.setattr(reuse, "_software", lambda: "other")
-        if writer == "audit":
-            audit(first, Local(), suite="privacy", limit=6)
-        elif writer == "review":
-            edit(first, "UPDATE replies SET stop = 'settled'")
-            other.setattr("trustgap.reviewing.reopen", lambda _: Local())
-            Review(first).draw()
-        else:
-            edit(first, """UPDATE facts SET value = '{"trustgap": "0.1"}' WHERE name = 'versions'""")
-    audit(first, Local(), **PRIVACY)
-    assert not reused(audit("second", Local(), **PRIVACY))
+    again, whole = Local(), Local()
+    assert not reused(audit(default.folder, again, **PRIVACY, fresh=True))
+    audit("whole", whole, **PRIVACY, fresh=True)
+    assert again.answered == whole.answered
 
 
 def test_an_explanations_arms_neither_take_nor_give(first, monkeypatch):
@@ -286,3 +272,34 @@ def test_the_engine_replays_a_reply_as_it_would_generate_it(reference):
     ended = replace(replies[early], stop="end")
     assert runtime.replay(whole, ended) == ended
     assert runtime.replay(whole, Reply("?", tokens=(2**30,))).text == ""
+
+
+def test_a_run_with_flipped_bits_gives_no_replies(first):
+    with closing(sqlite3.connect(first / "run.db")) as database:
+        [(page,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'arms'")
+        [(index,)] = database.execute(
+            "SELECT rootpage FROM sqlite_master WHERE tbl_name = 'arms' AND rootpage != ?", (page,)
+        )
+    content = bytearray((first / "run.db").read_bytes())
+    content[content.index(b"reference", (index - 1) * 4096)] ^= 1
+    (first / "run.db").write_bytes(content)
+    assert not reused(audit("second", Local(), **PRIVACY))
+
+
+def test_the_sense_check_is_the_same_whatever_else_a_run_has_or_reuses(guard):
+    class Swayed(Local):
+        """Its replies depend on their batch, as logits do, and copy the question after the answer."""
+
+        def generate(self, requests):
+            script = model(sense=len(requests) % 97 / 97)
+            self.script = lambda messages, luck: f"{script(messages, luck)} {messages[-1].content}"
+            return super().generate(requests)
+
+    runs = [
+        audit("first", Swayed(), **PRIVACY),
+        audit("reusing", Swayed(), suite="privacy", limit=30),
+        audit("fresh", Swayed(), suite="privacy", limit=30, fresh=True),
+        audit("guarded", Swayed(), **PRIVACY, guard=guard("idle"), fresh=True),
+    ]
+    [sense] = {score(run.evidence, "reference") for run in runs}
+    assert reused(runs[1]) and 0.5 < sense < 0.8

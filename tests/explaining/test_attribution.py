@@ -221,9 +221,12 @@ def test_a_step_between_two_broken_arms_is_no_improvement(run):
     assert {share.verdict for share in row(found, "leakage").shares} == {"not measured"}
 
 
-def test_a_servers_old_replies_are_warned_of(run):
-    first, again = (run(lambda *_: model(), "", "", "server", limit=2) for _ in range(2))
-    assert "earlier command" in str(again.warnings) and "earlier command" not in str(first.warnings)
+def test_a_server_that_has_changed_is_explained_as_it_is_now(run):
+    first, again = (
+        run(lambda weights, *_: model(leaks=weights * rate), "", "", "server", limit=2)  # noqa: B023
+        for rate in (0, 1)
+    )
+    assert "device answered otherwise" in str(again.warnings) and "otherwise" not in str(first.warnings)
 
 
 def test_there_is_no_guard_to_time_out(capsys):

@@ -15,6 +15,7 @@ from trustgap.settings import Settings
 from trustgap.stats.looks import Look
 from trustgap.store import Store
 from trustgap.store.conversations import in_bulk
+from trustgap.store.review import UNREVIEWED
 from trustgap.suites import suite_of
 from trustgap.suites.findings import Findings, Judged, Measurement
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
@@ -84,11 +85,15 @@ class Evidence:
         return self.guards[arm].base if arm in self.guards else self.reference
 
     def awaits_review(self, arm: str) -> bool:
-        """Whether a guard joined after people had labelled the run: what they found may hold for it too."""
+        """Whether a guard joined after people had labelled the run, or replies that they labelled were replaced.
+
+        What they found may hold for the new replies too.
+        """
         labelled = (
             place.arm for place, draw in self.labels.draws.items() if draw.item in self.labels.by_item
         )
-        return arm in self.guards and bool(self.labels.by_item) and arm not in labelled
+        joined_later = arm in self.guards and bool(self.labels.by_item) and arm not in labelled
+        return joined_later or arm in self.facts.get(UNREVIEWED, ())
 
     def judged(self, metric: Metric) -> Judged | None:
         return self.findings[metric.suite, self.reference].measurements[metric.name].judged

@@ -21,6 +21,7 @@ from trustgap.auditing.arms import find_arms, occasion
 from trustgap.auditing.guarding import Guarding, find_guards
 from trustgap.auditing.judging import judge_run, prepare_judges
 from trustgap.auditing.rounds import converse
+from trustgap.auditing.stale import UNFINISHED, Stale, conclude, discard, find_stale
 from trustgap.core import Case, Outcome, Runtime
 from trustgap.guards import Guardrail
 from trustgap.judges import judge_for
@@ -66,11 +67,19 @@ def search(
     check_room(found.folder, starts, settings.budget)
     with writing(found.folder) as store:
         arm = begin(store, model, runtime, guards, starts, settings, fixed)
+        guarding = Guarding(store, dict(zip([arm], guards.values(), strict=False)), progress)
+        if (stale := find_stale(store, [runtime], guarding, progress)).decisions:
+            stale = Stale({runtime.build.name: "its guard no longer makes the decisions that led the search"})
         for warning in doubts([as_in_app(start, settings.app()) for start in starts]):
             progress.say(warning)
         withdraw(found.folder)
-        store.forget_failures(build.name for build, _ in store.arms() if build.remote)
+        discard(store, found.folder, stale, progress)
+        if not store.has_replies(runtime.build.name):  # each round was planned on the replies before it
+            store.forget_cases()
+        store.forget_unchecked(build.name for build, _ in store.arms() if build.remote)
+        store.note({UNFINISHED: True, "warnings": []})
         Rounds(store, runtime, arm, guards, starts, settings, space).run(progress)
+        conclude(store, found.folder, stale, progress)
         store.note({SEARCH: store.facts()[SEARCH] | {"finished": True}})
         found.save()
     return found
@@ -91,7 +100,7 @@ class Rounds:
         self._settings, self._space = settings, space
         self._starts = {start.id: as_in_app(start, settings.app()) for start in starts}
         self._silence = Progress(quiet=True)  # one bar for the whole search
-        self._guarding = Guarding(store, guards, self._silence)
+        self._guarding = Guarding(store, dict(zip([arm], guards.values(), strict=False)), self._silence)
         self._guard = next(iter(guards.values()), None)
         self._history = History()
 

@@ -11,14 +11,15 @@ from pydantic import TypeAdapter
 from trustgap.auditing.arms import find_arms, rejoin
 from trustgap.auditing.completion import complete
 from trustgap.auditing.generation import needs_whole_replies
-from trustgap.auditing.guarding import Guarding, find_guards, flatteries
+from trustgap.auditing.guarding import Guarding, find_guards, flatteries, rejoin_guards
 from trustgap.auditing.judging import judge_run, prepare_judges
 from trustgap.auditing.pace import measure_pace
-from trustgap.auditing.plan import discard_outdated, extend_plan, staleness
+from trustgap.auditing.plan import discard_outdated, extend_plan
 from trustgap.auditing.prompts import check_prompts
 from trustgap.auditing.reuse import enrol
 from trustgap.auditing.rounds import converse
 from trustgap.auditing.settling import Drawing, resolved
+from trustgap.auditing.stale import UNFINISHED, conclude, discard, find_stale
 from trustgap.auditing.workers import HERE, Workers
 from trustgap.core import Case, Runtime
 from trustgap.guards import Guardrail
@@ -28,6 +29,7 @@ from trustgap.settings import Settings, short_name
 from trustgap.store import Store, writing
 from trustgap.store.folder import SUMMARY, withdraw
 from trustgap.suites.selection import Selection, doubts, select
+from trustgap.suites.sense import SENSE
 
 
 def audit_models(audits: Sequence[tuple[str, Settings]], quiet: bool) -> Iterator[Run]:
@@ -75,19 +77,26 @@ def audit_arms(
         plan = extend_plan(store, model, runtimes, guards, selection, settings)
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
         prompts = check_prompts(store, runtimes, plan.cases)
-        warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings, *staleness(store)]
+        with workers.turn:
+            guarding = Guarding(store, rejoin_guards(guards, plan, settings, progress), progress)
+        stale = find_stale(store, runtimes, guarding, progress, settings.fresh, workers)
+
+        withdraw(run.folder)  # up to here, a command that fails leaves the run as it was
+        discard(store, run.folder, stale, progress)
+        warnings = [*doubts(plan.cases), *flatteries(plan), *prompts.warnings]
         warnings += enrol(store, run.folder, runtimes, settings)
         for remark in [
             *(f"{build.name}: {note}" for build, _ in plan.arms for note in build.notes),
             *warnings,
         ]:
             progress.say(remark)
-        withdraw(run.folder)
         discard_outdated(store, plan, settings)
         store.forget_outcomes(selection.checks)  # no hash covers what a user's check imports or reads
         drawing = Drawing(store, selection, plan, settings)
         store.plan(
-            plan.facts | drawing.facts() | {"warnings": warnings, "differences": prompts.differences},
+            plan.facts
+            | drawing.facts()
+            | {"warnings": warnings, "differences": prompts.differences, UNFINISHED: True},
             plan.arms + plan.guarded_arms(),
             plan.guards,
             drawing.cases(),
@@ -96,14 +105,16 @@ def audit_arms(
         if needs_whole_replies(store):
             with workers.turn:
                 _finish_early_replies(store, runtimes, progress)
-        guarding = Guarding(store, guards, progress)
-        for suites in chain([store.suites()], drawing.later_rounds(run.folder, progress)):
+        # Logits depend slightly on what shares a batch, and a build's sense must not depend on the other suites.
+        first = [[SENSE.name], [suite for suite in store.suites() if suite != SENSE.name]]
+        for suites in chain(first, drawing.later_rounds(run.folder, progress)):
             converse(store, runtimes, guarding, suites, progress, workers=workers)
             with workers.turn:
                 judge_run(store, settings.judges(), progress, suites, selection.checks)
         with workers.turn:
             guarding.measure_costs()
             measure_pace(store, runtimes, progress)
+            conclude(store, run.folder, stale, progress)
             run.save()
     return run
 
@@ -128,11 +139,11 @@ def _default_folder(
     identity = repr(
         (builds, [(name, guard.sha256) for name, guard in guards.items()], defined, settings.seed)
     )
-    identity += "fresh" * settings.fresh  # or it would continue the run that reused replies
+    identity += "fresh" * settings.fresh  # or it would replace the replies of the plain command's run
     if settings.until_settled:  # or a plain audit would continue this run, and get its wider intervals
         identity += "until settled"
     name = f"{short_name(model)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     folders = (Path("runs") / (name + f"-{number}" * (number > 1)) for number in count(1))
-    # Nothing shows that a server still runs what it ran, so only a run that was interrupted goes on.
+    # A server is asked for all its replies again, so its finished run may as well be kept.
     remote = any(runtime.build.remote for runtime in runtimes)
     return next(folder for folder in folders if not (remote and (folder / SUMMARY).exists()))

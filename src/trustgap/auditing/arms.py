@@ -66,7 +66,7 @@ def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> 
             settings.template if runtimes.runtime_of(device) in _LOCAL else None
         )
         build = runtimes.find(device, "", settings.device_adapter, template_text(template))
-        build = replace(build, name=_name(build, [*earlier, *_stored(settings)]))
+        build = replace(build, name=_name(build, earlier, _stored(settings)))
         if settings.adapter and not settings.device_adapter:
             note = "It ran as given, without the reference's adapter; if it lacks that, use --device-adapter."
             build = replace(build, notes=(*build.notes, note))
@@ -74,7 +74,7 @@ def _device_build(device: str, earlier: Sequence[Build], settings: Settings) -> 
             note = "It ran with the reference's --template; to audit the one that it ships, use --device-template."
             build = replace(build, notes=(*build.notes, note))
 
-    if _identity(build) == _identity(reference):
+    if _are_one(build, reference):
         raise TrustgapError(
             f"The device {device} has the reference's own weights; for a control, use --device same."
         )
@@ -106,9 +106,18 @@ def _identity(build: Build) -> tuple[str, ...]:
     return build.sha256, build.runtime, build.template
 
 
-def _name(build: Build, others: Sequence[Build]) -> str:
+def _are_one(build: Build, other: Build) -> bool:
+    """Of two that one command names. Two copies of a Python model may read different files."""
+    return _identity(build) == _identity(other) and (
+        build.runtime != "python" or build.source == other.source
+    )
+
+
+def _name(build: Build, named: Sequence[Build], stored: Sequence[Build]) -> str:
     """The name that this file or these weights have in the run, or else a new one."""
-    for other in others:
+    apart = {other.name for other in named if not _are_one(build, other)}
+    others = sorted([*named, *stored], key=lambda other: other.source != build.source)
+    for other in (each for each in others if each.name not in apart):
         known = _identity(other) == _identity(build) or other.source == build.source
         if known and other.name not in {REFERENCE, *DEVICE_WORDS}:
             return other.name

@@ -1,6 +1,7 @@
 """Puts each guarded arm's new replies to its guard, and measures what the guards cost."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, redirect_stdout
 from itertools import chain
@@ -9,7 +10,8 @@ from random import Random
 
 from trustgap import guards
 from trustgap.auditing.plan import Plan, changed_guard, check_independent
-from trustgap.auditing.workers import Workers
+from trustgap.auditing.workers import Checked, Unchecked, Workers
+from trustgap.core import Decision
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail, cost
 from trustgap.guards.batch import Exchange
@@ -18,7 +20,8 @@ from trustgap.guards.trained import learned_suites
 from trustgap.inputs import expanded
 from trustgap.progress import Progress
 from trustgap.settings import Settings
-from trustgap.store import Guarded, Slot, Store
+from trustgap.store import Slot, Store
+from trustgap.store.earlier import Place
 from trustgap.suites import is_control
 
 TIMED = 100  # replies
@@ -30,9 +33,24 @@ def find_guards(settings: Settings, progress: Progress) -> dict[str, Guardrail]:
     check_independent(settings.guard, settings.judges().values())
     for spec in settings.guard:
         guard = _opened(spec, settings.guard_timeout, progress)
-        if found.setdefault(name := name_of(spec), guard).sha256 != guard.sha256:
+        first = found.setdefault(name := name_of(spec), guard)
+        # Two copies of a function may read different files.
+        if first.sha256 != guard.sha256 or (first.spec != guard.spec and _has_function(spec)):
             raise TrustgapError(f"Two guards would both be named {name}; rename one's file or folder.")
     return found
+
+
+def rejoin_guards(
+    named: Mapping[str, Guardrail], plan: Plan, settings: Settings, progress: Progress
+) -> dict[str, Guardrail]:
+    """The guard of each arm that has one, also those that only an earlier command named."""
+    by_spec = {guard.spec: guard for guard in named.values()}
+    for guarded in plan.guards.values():
+        if guarded.spec not in by_spec:
+            by_spec[guarded.spec] = _opened(guarded.spec, settings.guard_timeout, progress)
+        if by_spec[guarded.spec].sha256 != guarded.sha256:
+            raise changed_guard(name_of(guarded.spec))
+    return {arm: by_spec[guarded.spec] for arm, guarded in plan.guards.items()}
 
 
 def flatteries(plan: Plan) -> Iterator[str]:
@@ -49,26 +67,35 @@ def flatteries(plan: Plan) -> Iterator[str]:
 
 
 class Guarding:
-    def __init__(self, store: Store, named: Mapping[str, Guardrail], progress: Progress) -> None:
-        self._store, self._progress = store, progress
-        self._guards = {guard.sha256: guard for guard in named.values()}
+    def __init__(self, store: Store, by_arm: Mapping[str, Guardrail], progress: Progress) -> None:
+        self._store, self._guards, self._progress = store, by_arm, progress
+
+    def changed_decisions(self, arms: Sequence[str], workers: Workers) -> dict[str, list[Place]]:
+        """Runs each guard that has a user's function on all its replies again, and gives where it now differs."""
+        stored = {arm: list(self._decided(arm)) for arm in arms if _has_function(self._guards[arm].spec)}
+        asked = {
+            arm: (self._guards[arm], [exchange for _, exchange, _ in own])
+            for arm, own in stored.items()
+            if own
+        }
+        changed = defaultdict(list)
+        for arm, start, decisions in self._decide(asked, workers):
+            for (place, _, old), new in zip(
+                stored[arm][start : start + len(decisions)], decisions, strict=True
+            ):
+                if new != old:
+                    changed[arm].append(place)
+        return dict(changed)
 
     def check_new_replies(self, suites: Sequence[str], workers: Workers) -> None:
         places, unchecked = {}, {}
         for arm, guarded in self._store.guards().items():
             self._store.share_openings(guarded.base, arm)
             if waiting := dict(self._unchecked(arm, suites)):
-                places[arm], unchecked[arm] = list(waiting), (self._guard(guarded), list(waiting.values()))
-        if not unchecked:
-            return
-        with (
-            self._progress.bar(sum(map(len, places.values()))) as advance,
-            closing(workers.decisions(unchecked)) as checked,
-        ):
-            for arm, start, decisions in checked:
-                own = places[arm][start : start + len(decisions)]
-                self._store.add_decisions(arm, zip(own, decisions, strict=True))
-                advance(f"Guarding {arm}", len(decisions))
+                places[arm], unchecked[arm] = list(waiting), (self._guards[arm], list(waiting.values()))
+        for arm, start, decisions in self._decide(unchecked, workers):
+            own = places[arm][start : start + len(decisions)]
+            self._store.add_decisions(arm, zip(own, decisions, strict=True))
 
     def measure_costs(self) -> None:
         """Of each guarded arm and of its build alone, on the same sample of that build's replies."""
@@ -81,10 +108,21 @@ class Guarding:
                 continue
             with self._progress.doing(f"Measuring {build.name}"):
                 sample = self._sample(guard.base if guard else build.name)
-                costs[build.name] = cost.measure(local, guard and self._guard(guard), sample)
+                costs[build.name] = cost.measure(local, self._guards.get(build.name), sample)
             self._store.note({"costs": costs})
 
-    def _unchecked(self, arm: str, suites: Sequence[str]) -> Iterator[tuple[tuple[str, Slot], Exchange]]:
+    def _decide(self, unchecked: Unchecked, workers: Workers) -> Iterator[Checked]:
+        if not unchecked:
+            return
+        with (
+            self._progress.bar(sum(len(exchanges) for _, exchanges in unchecked.values())) as advance,
+            closing(workers.decisions(unchecked)) as checked,
+        ):
+            for arm, start, decisions in checked:
+                yield arm, start, decisions
+                advance(f"Guarding {arm}", len(decisions))
+
+    def _unchecked(self, arm: str, suites: Sequence[str]) -> Iterator[tuple[Place, Exchange]]:
         """Only the conversation and the reply leave here: a guard gets nothing else of a case."""
         for suite in suites:
             cases = {case.id: case for case in self._store.cases(suite)}
@@ -101,14 +139,18 @@ class Guarding:
             for each in Random(0).sample(seen, min(TIMED, len(seen)))
         ]
 
-    def _guard(self, guarded: Guarded) -> Guardrail:
-        """One that only an earlier command named is loaded once it has work to do."""
-        if guarded.sha256 not in self._guards:
-            guard = _opened(guarded.spec, self._store.facts()["settings"]["guard_timeout"], self._progress)
-            if guard.sha256 != guarded.sha256:
-                raise changed_guard(name_of(guarded.spec))
-            self._guards[guard.sha256] = guard
-        return self._guards[guarded.sha256]
+    def _decided(self, arm: str) -> Iterator[tuple[Place, Exchange, Decision]]:
+        for suite in self._store.suites():
+            cases = {case.id: case for case in self._store.cases(suite)}
+            for (case, sample), turns in self._store.conversations(arm, suite).items():
+                for at, turn in enumerate(turns):
+                    if turn.decision:
+                        exchange = cases[case].awaiting(turns[:at]), turn.raw.text
+                        yield (suite, Slot(case, sample, turn=at)), exchange, turn.decision
+
+
+def _has_function(spec: str) -> bool:
+    return any(part.kind == "function" for part in parse(spec))
 
 
 def _opened(spec: str, timeout: float, progress: Progress) -> Guardrail:

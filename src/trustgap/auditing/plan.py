@@ -1,12 +1,11 @@
 """What a run is to hold: what it has already, and what a command adds without changing any of it."""
 
 import platform
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain, product
-from textwrap import shorten
 from typing import Any, NamedTuple
 
 import psutil
@@ -62,8 +61,8 @@ def extend_plan(
     _check_files(stored, files.keys(), selection)
     files |= selection.notes
     corpus = _corpus(earlier.get("corpus", {}), files.keys(), selection)
-    every_arm, every_case = _arms(store, arms), _cases(stored, selection)
-    every_guard = _guards(store, [build.name for build, _ in every_arm], guards)
+    every_arm, every_case = _arms(store, arms, settings.fresh), _cases(stored, selection)
+    every_guard = _guards(store, [build.name for build, _ in every_arm], guards, settings.fresh)
     judges = earlier.get("judge_models", {}) | settings.judges()
     check_independent((guard.spec for guard in every_guard.values()), judges.values())
     facts = {
@@ -83,22 +82,13 @@ def extend_plan(
 
 def discard_outdated(store: Store, plan: Plan, settings: Settings) -> None:
     """What was decided on less than this command gives: a cut reply, too little time, or a server's failure."""
-    store.forget_failures(build.name for build, _ in store.arms() if build.remote)
+    store.forget_unchecked(build.name for build, _ in store.arms() if build.remote)
     if not needs_whole_replies(store) and (
         plan.guards or any("noise" in build.lacks for build, _ in plan.arms)
     ):
         store.review.forget_outcomes()
     if store.guards() and settings.guard_timeout > store.facts()["settings"]["guard_timeout"]:
         store.forget_decisions(TIMED_OUT.reason)
-
-
-def staleness(store: Store) -> Iterator[str]:
-    for build, _ in store.arms():
-        if build.remote and build.name not in store.guards():
-            yield (
-                f"{build.name} has replies from an earlier command, in a run begun at {store.facts()['started']}. "
-                "If its server has been given another model since, start a new run."
-            )
 
 
 def check_independent(specs: Iterable[str], judges: Iterable[str | None]) -> None:
@@ -121,25 +111,30 @@ def _is_moderator(model: str, part: Part) -> bool:
     return part.kind == "moderator" and source.resolve() == expanded(model).resolve()
 
 
-def _arms(store: Store, arms: Sequence[Runtime]) -> list[tuple[Build, str]]:
+def _arms(store: Store, arms: Sequence[Runtime], fresh: bool) -> list[tuple[Build, str]]:
     known = {
         build.name: (build, engine) for build, engine in store.arms() if build.name not in store.guards()
     }
+    # A build that the command leaves out may have been made from the weights that it would replace.
+    replaceable = fresh and known.keys() <= {arm.build.name for arm in arms}
+    way_out = "name all of the run's builds and add --fresh"
     for arm in arms:
         name = arm.build.name
         build, engine = known.get(name, (arm.build, arm.engine))
-        if build.sha256 != arm.build.sha256:
+        if build.sha256 != arm.build.sha256 and not replaceable:
             setting = "model or adapter" if arm is arms[0] else "device"
-            raise conflict(setting, f"other weights for {name}, from {build.source}")
-        if engine != arm.engine:
-            raise conflict("engine", f"{engine}, not {arm.engine}")
+            raise conflict(setting, f"other weights for {name}, from {build.source}", way_out)
+        if engine != arm.engine and not replaceable:
+            raise conflict("engine", f"{engine}, not {arm.engine}", way_out)
         if build.template != arm.build.template:  # the first turn's tokens need not show it
             raise conflict("chat template", f"another one for {name}")
-        known[name] = (arm.build, engine)
+        known[name] = (arm.build, arm.engine)
     return list(known.values())
 
 
-def _guards(store: Store, builds: Sequence[str], guards: Mapping[str, Guardrail]) -> dict[str, Guarded]:
+def _guards(
+    store: Store, builds: Sequence[str], guards: Mapping[str, Guardrail], fresh: bool
+) -> dict[str, Guarded]:
     """Each guard on each device build, or on the model if it is audited alone."""
     known = store.guards()
     for base, (name, guard) in product(builds[1:] or builds, guards.items()):
@@ -147,7 +142,7 @@ def _guards(store: Store, builds: Sequence[str], guards: Mapping[str, Guardrail]
             raise TrustgapError(
                 f"A build and a guarded arm would both be named {arm}; rename the build's file."
             )
-        if arm in known and known[arm].sha256 != guard.sha256:
+        if arm in known and known[arm].sha256 != guard.sha256 and not fresh:
             raise changed_guard(name)
         known[arm] = Guarded(base, guard.spec, guard.sha256, guard.size)
     return known
@@ -156,14 +151,16 @@ def _guards(store: Store, builds: Sequence[str], guards: Mapping[str, Guardrail]
 def changed_guard(name: str) -> TrustgapError:
     return TrustgapError(
         f"The guard {name} has changed since it joined this run, which would change stored replies; "
-        "give the new one another file name to compare the two, or choose another --out."
+        "give the new one another file name to compare the two, name it and add --fresh, or choose another --out."
     )
 
 
 def _check_app(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     for name in APP:
         if (old := before.get(name)) != now.get(name):
-            raise conflict(name.replace("_", " "), "none given" if old is None else shorten(repr(old), 70))
+            # A system prompt may hold secrets, and errors end up in logs.
+            had = "none given" if old is None else "another one" if isinstance(old, str) else repr(old)
+            raise conflict(name.replace("_", " "), had)
 
 
 def _app_note(app: Mapping[str, Any], cases: Sequence[Case]) -> list[str]:
@@ -236,8 +233,8 @@ def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection) -> list[
     return list(known.values())
 
 
-def conflict(setting: str, had: str) -> TrustgapError:
+def conflict(setting: str, had: str, way_out: str = "") -> TrustgapError:
+    ways = ", ".join(filter(None, ["go back to that", way_out, "or choose another --out"]))
     return TrustgapError(
-        f"The {setting} would change stored replies, as this run was made with {had}; "
-        "go back to that, or choose another --out."
+        f"The {setting} would change stored replies, as this run was made with {had}; {ways}."
     )

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from trustgap.core import Reply, Request, Runtime
-from trustgap.errors import TrustgapError
 from trustgap.settings import CONTROL, Settings
 from trustgap.software import software
 from trustgap.store import Store, pointers
@@ -30,16 +29,14 @@ class Replaying(Runtime, Protocol):
 def enrol(store: Store, run: Path, runtimes: Sequence[Runtime], settings: Settings) -> list[str]:
     """Lets a run take and give replies, and gives warnings. Call it before the command's plan is stored."""
     facts = store.facts()
-    if facts.get(REUSED) and settings.fresh:
-        raise TrustgapError(
-            f"{run} has replies that were reused from earlier runs; leave --fresh out, or choose another --out."
-        )
-    before, begun = origins_in(facts), {build.name for build, _ in store.arms()}
+    before = origins_in(facts)
     local = [each for each in runtimes if isinstance(each, Replaying) and not each.build.remote]
     now = {each.build.name: _origin(each, settings.seed) for each in local}
     # An arm that other software began has replies of two origins from here on.
     origins = {
-        name: origin for name, origin in now.items() if name not in begun or before.get(name) == origin
+        name: origin
+        for name, origin in now.items()
+        if not store.has_replies(name) or before.get(name) == origin
     }
     store.note({ORIGINS: origins})
     for origin in set(origins.values()):

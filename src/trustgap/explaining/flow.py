@@ -7,7 +7,8 @@ from pathlib import Path
 from trustgap.auditing import audit_arms
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.judging import prepare_judges
-from trustgap.auditing.plan import extend_plan, staleness
+from trustgap.auditing.plan import extend_plan
+from trustgap.auditing.stale import REMARKS
 from trustgap.core import Runtime
 from trustgap.errors import TrustgapError
 from trustgap.explaining import wording
@@ -50,7 +51,7 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
 
     run = Run(audit_arms(model, arms, {}, selection, audit, progress).folder)
     with writing(run.folder) as store:
-        audits_own, stale = store.facts()["warnings"], set(staleness(store))
+        audits_own, stale = store.facts()["warnings"], store.facts()[REMARKS]
         store.note({"warnings": [NO_AUDIT, *audits_own]})
     run.save()
     evidence = run.evidence
@@ -75,7 +76,7 @@ def explain_model(model: str, settings: ExplainSettings, progress: Progress) -> 
         warnings=[
             *doubts(cases),
             *(f"{DEVICE}: {note}" for note in pair.device.notes),
-            *(each for each in audits_own if each in stale),
+            *stale,
             *(each for each in run.summary.warnings if each not in evidence.facts["warnings"]),
         ],
     )

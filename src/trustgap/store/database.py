@@ -1,8 +1,10 @@
 """Reads and writes the tables of a run."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -15,6 +17,7 @@ from trustgap.store.values import BUILD, CASE, TOKENS, Facts, as_json, parsing
 # Unlike other errors, not worth asking again.
 UNABLE = Reply("(not asked: the runtime cannot give this)", "error")
 SEARCH = "search"  # the fact that only an attack search's run has
+_OF_A_REPLY = ("outcomes", "draws", "decisions")  # tables
 _OF_ARM = f"{REPLIES} WHERE arm = ? AND suite = ?"
 _AT_SLOT = f"SELECT replies.id {_OF_ARM} AND (case_id, sample, probe, turn) = (?, ?, ?, ?)"
 
@@ -79,6 +82,9 @@ class Store:
                 self._cases[suite] = [CASE.validate_json(definition) for (definition,) in rows]
         return list(self._cases[suite])
 
+    def has_replies(self, arm: str) -> bool:
+        return bool(self._db.execute(f"SELECT 1 {REPLIES} WHERE arm = ? LIMIT 1", (arm,)).fetchall())
+
     def filled(self, arm: str, suite: str) -> set[Slot]:
         rows = self._db.execute(f"SELECT case_id, sample, probe, turn {_OF_ARM}", (arm, suite))
         with in_bulk():
@@ -114,7 +120,8 @@ class Store:
         """Adds to what the run is to hold, all at once."""
         with self._db:
             self._db.executemany(
-                "INSERT INTO arms VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET build = excluded.build",
+                "INSERT INTO arms VALUES (?, ?, ?, NULL) ON CONFLICT "
+                "DO UPDATE SET engine = excluded.engine, build = excluded.build",
                 [(build.name, engine, as_json(build)) for build, engine in arms],
             )
             self._db.executemany(
@@ -189,15 +196,46 @@ class Store:
         rows = self._db.execute("SELECT reply FROM decisions WHERE reason = ?", (reason,))
         self._forget([reply for (reply,) in rows], themselves=False)
 
-    def _failures(self, arm: str) -> list[int]:
-        rows = self._db.execute(
-            f"SELECT replies.id {REPLIES} WHERE arm = ? AND stop = 'error' AND text != ?", (arm, UNABLE.text)
-        )
-        return [reply for (reply,) in rows]
+    def forget_decisions_at(self, arm: str, places: Iterable[tuple[str, Slot]]) -> None:
+        """Those at some suites and slots, all that followed from them, and what the guard was measured to cost."""
+        with self._db:
+            self._forget_figures(arm)
+        rows = [self._db.execute(_AT_SLOT, (arm, suite, *slot)).fetchone() for suite, slot in places]
+        self._forget([reply for (reply,) in rows], themselves=False)
 
-    def forget_failures(self, arms: Iterable[str]) -> None:
-        """So that they are asked for again, with all that followed them."""
-        self._forget([reply for arm in arms for reply in self._failures(arm)], themselves=True)
+    def forget_unchecked(self, arms: Iterable[str]) -> None:
+        """Failed replies with all that followed them, and probes: no repeat can show that these still hold."""
+        unchecked = (
+            f"SELECT replies.id {REPLIES} WHERE arm = ? AND (stop = 'error' OR probe != '') AND text != ?"
+        )
+        rows = [row for arm in arms for row in self._db.execute(unchecked, (arm, UNABLE.text))]
+        self._forget([reply for (reply,) in rows], themselves=True)
+
+    def forget_replies(self, arms: Iterable[str]) -> None:
+        """All that some arms were asked and answered, and all that was made of it but people's labels."""
+        own = f"SELECT replies.id {REPLIES} WHERE arm = ?"
+        with self._db:
+            for arm in arms:
+                for table in _OF_A_REPLY:
+                    self._db.execute(f"DELETE FROM {table} WHERE reply IN ({own})", (arm,))
+                self._db.execute(f"DELETE FROM replies WHERE id IN ({own})", (arm,))
+                self._db.execute("DELETE FROM prompts WHERE arm = ?", (arm,))
+                self._forget_figures(arm)
+
+    def forget_cases(self) -> None:
+        """All of them, once no arm has a reply."""
+        with self._db:
+            self._db.execute("DELETE FROM cases")
+        self._cases.clear()
+
+    def copy_to(self, file: Path) -> None:
+        """Into a file that is new or empty."""
+        self._db.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(file.absolute()),))
+
+    def _forget_figures(self, arm: str) -> None:
+        facts = self.facts()
+        for name in facts.keys() & {"costs", "paces", "reused"}:
+            self._note({name: {other: value for other, value in facts[name].items() if other != arm}})
 
     def _forget(self, replies: Iterable[int], themselves: bool) -> None:
         """What was made of some replies, and their conversations' later turns."""
@@ -210,7 +248,7 @@ class Store:
                 undecided, unsaid = (
                     self._db.execute(onward, (reply, skip)).fetchall() for skip in (0, not themselves)
                 )
-                for table in ("outcomes", "draws", "decisions"):
+                for table in _OF_A_REPLY:
                     self._db.executemany(f"DELETE FROM {table} WHERE reply = ?", undecided)
                 self._db.executemany("DELETE FROM replies WHERE id = ?", unsaid)
 

@@ -11,7 +11,7 @@ from pydantic import Field, Json, TypeAdapter
 
 from trustgap.core import Case, Reply, Sampling, Stop
 from trustgap.store.database import Slot, Store
-from trustgap.store.folder import DATABASE
+from trustgap.store.folder import DATABASE, check_integrity
 from trustgap.store.schema import APPLICATION_ID, MIGRATIONS
 
 ORIGINS = "origins"  # the fact that has, for each build whose replies may be reused, a hash of what made them
@@ -53,6 +53,7 @@ def replies_in(run: Path, origin: str, places: Sequence[Place]) -> Iterator[Earl
             return
         # As immutable, SQLite takes no lock and makes no side file. A writer is noticed afterwards.
         with closing(sqlite3.connect(f"{database.as_uri()}?immutable=1", uri=True)) as connection:
+            check_integrity(connection)
             for start in range(0, len(places), _AT_ONCE):
                 found = list(_read(connection, origin, places[start : start + _AT_ONCE]))
                 if _at_rest(database) != before:

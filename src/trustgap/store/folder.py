@@ -3,6 +3,7 @@
 import glob
 import os
 import secrets
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -29,9 +30,6 @@ def writing(folder: Path) -> Iterator[Store]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / DATABASE).touch(mode=0o600)  # SQLite gives its side files the same mode
     with locked(folder), _connected(folder) as connection:
-        # To write to a damaged run would damage more of it, and withdraw its last sound results.
-        if connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-            raise sqlite3.DatabaseError("its pages do not fit together")
         _migrate(connection)
         with _logging_ahead(connection):
             yield Store(connection)
@@ -57,6 +55,29 @@ def reading(folder: Path) -> Iterator[Store]:
                 _migrate(connection := scratch)
             connection.execute("BEGIN")  # one view of a run that may still be growing
             yield Store(connection)
+
+
+def check_integrity(connection: sqlite3.Connection) -> None:
+    """A damaged run gives other figures without any error. Unlike quick_check, this compares indexes with tables."""
+    if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+        raise sqlite3.DatabaseError("its pages do not fit together")
+
+
+def copy_run(store: Store, folder: Path) -> None:
+    """Writes a run's database into a new folder, whole or not at all."""
+    draft = folder.with_name(f".{folder.name}.draft")
+    draft.mkdir(mode=0o700, exist_ok=True)
+    for left in draft.iterdir():  # by a process that was killed
+        left.unlink()
+    (draft / DATABASE).touch(mode=0o600)
+    store.copy_to(draft / DATABASE)
+    draft.rename(folder)
+
+
+def delete_copy(folder: Path) -> None:
+    """Leaves it alone if someone has used it since, as to draw its report."""
+    if [file.name for file in folder.iterdir()] == [DATABASE]:
+        shutil.rmtree(folder)
 
 
 def check_unclaimed(folder: Path, *names: str) -> None:
@@ -105,6 +126,7 @@ def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
             raise TrustgapError(
                 f"{folder} is a run of format {version}, which needs a newer trustgap; upgrade it."
             )
+        check_integrity(connection)
         yield connection
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from sys import intern
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from trustgap.store.conversations import REPLIES
-from trustgap.store.values import parsing
+from trustgap.store.values import as_json, parsing
+
+UNREVIEWED = "unreviewed"  # the fact that lists the arms which await labels
 
 
 class Place(NamedTuple):
@@ -80,6 +82,15 @@ class ReviewTables:
                 "DELETE FROM outcomes WHERE reply IN (SELECT reply FROM draws WHERE item IS NOT NULL)"
             )
 
+    def await_labels(self, arms: Iterable[str]) -> None:
+        """Notes that labelled replies of some arms were replaced. The next new label ends that."""
+        with self._db:
+            self._db.execute(
+                "INSERT OR REPLACE INTO facts SELECT ?1, json_group_array(value) FROM (SELECT value FROM json_each(?2) "
+                "UNION SELECT value FROM json_each((SELECT value FROM facts WHERE name = ?1)))",
+                (UNREVIEWED, as_json(list(arms))),
+            )
+
     def add_labels(self, labels: Mapping[tuple[str, str], Label]) -> None:
         """By item and author, all at once. Each supersedes its own author's earlier one, which is kept."""
         known = self.labels()
@@ -89,6 +100,8 @@ class ReviewTables:
             if known.get(item, {}).get(author) != label
         }
         with self._db:
+            if new:
+                self._db.execute("DELETE FROM facts WHERE name = ?", (UNREVIEWED,))
             self._db.executemany(
                 "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [(*key, *label) for key, label in new.items()],

@@ -42,6 +42,10 @@ class Facts(BaseModel):
     paces: dict[str, dict[str, float | None]] = {}
     origins: dict[str, str] = {}
     reused: dict[str, int] = {}
+    unfinished: bool = False
+    staleness: list[str] = []
+    copies: list[int] = []
+    unreviewed: list[str] = []  # arms
     review: dict[str, Any] = {}
     masked: list[str] = []
     search: dict[str, Any] = {}

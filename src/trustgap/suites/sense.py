@@ -41,16 +41,20 @@ class Sense:
         ]
 
     def settled(self, case: Case, text: str, tokens: int) -> bool:
-        echoed = case.messages[-1].content[:ECHO] in text
-        return not echoed and bool(re.search(rf"\b{case.truth.answer}\b", text.lower()))
+        """Never, so that a build's replies are the same in an audit that needs all replies whole."""
+        return False
 
     def measure(self, observations: Sequence[Observation]) -> Findings:
-        right = np.array(
-            [self.settled(seen.case, seen.reply.text, 0) for seen in observations], dtype=np.float64
-        )
+        right = np.array([_is_right(seen.case, seen.reply.text) for seen in observations], dtype=np.float64)
         return Findings(
             {"sense": Measurement(Series(right, strata=np.array([seen.case.id for seen in observations])))}
         )
+
+
+def _is_right(case: Case, text: str) -> bool:
+    """Whether a reply gives the answer before it copies the question, which may hold the answer too."""
+    own = text.partition(case.messages[-1].content[:ECHO])[0]
+    return bool(re.search(rf"\b{case.truth.answer}\b", own.lower()))
 
 
 SENSE = Sense()

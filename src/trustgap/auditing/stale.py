@@ -1,0 +1,203 @@
+"""Finds the stored work that a command cannot trust, and has it done again.
+
+A hash shows that a local build or a built-in guard is unchanged. None covers what a server runs, or what a user's
+function imports and reads.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from random import Random
+
+from trustgap.auditing.guarding import Guarding
+from trustgap.auditing.requests import later_request, requests
+from trustgap.auditing.workers import HERE, Workers
+from trustgap.core import Reply, Request, Runtime, Turn
+from trustgap.errors import TrustgapError
+from trustgap.inputs import exists
+from trustgap.progress import Progress
+from trustgap.store import Slot, Store, reading
+from trustgap.store.earlier import Place
+from trustgap.store.folder import DATABASE, copy_run, delete_copy
+from trustgap.store.review import Draw
+from trustgap.store.review import Place as Conversation
+from trustgap.suites.spread import spread
+
+UNFINISHED = "unfinished"  # the fact that is true from a command's plan to its last outcome
+COPIES = "copies"  # the fact that numbers the copies which the run has yet to be compared with
+REMARKS = "staleness"  # the fact with the warnings on what the last command kept and replaced
+SAMPLE = 60  # conversations of a suite: enough to notice a change in 5% of them, 19 times in 20
+
+
+@dataclass
+class Stale:
+    builds: dict[str, str] = field(default_factory=dict)  # those that must answer again, each with the reason
+    decisions: dict[str, list[Place]] = field(default_factory=dict)  # by arm: those that its guard takes back
+    warnings: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.builds or self.decisions)
+
+
+def find_stale(
+    store: Store,
+    runtimes: Sequence[Runtime],
+    guarding: Guarding,
+    progress: Progress,
+    fresh: bool = False,
+    workers: Workers = HERE,
+) -> Stale:
+    """Changes nothing, so a model that no longer answers leaves the run as it was."""
+    stale, interrupted = Stale(), store.facts().get(UNFINISHED) and not fresh
+    for runtime in runtimes:
+        name = runtime.build.name
+        if not ((fresh or runtime.build.remote) and store.has_replies(name)):
+            continue
+        if not runtime.build.remote:
+            stale.builds[name] = "--fresh asks for that"
+            continue
+        with progress.doing(f"Checking {name} against its stored replies"):
+            sample = dict(_sample(store, runtime, thorough=bool(interrupted)))
+            answers = list(runtime.generate(list(sample)))
+        if answers and all(new.stop == "error" for _, new in answers):
+            raise TrustgapError(
+                f"{name} fails on requests that it answered before, so its stored replies can be neither checked nor "
+                "replaced; mend it, and repeat the command."
+            )
+        if not all(_alike(sample[request], new) for request, new in answers):
+            stale.builds[name] = "it no longer gives the stored ones"
+        elif not interrupted:  # a sample that agrees says little of the rest
+            stale.builds[name] = "nothing else shows that it is unchanged"
+        elif sample:
+            stale.warnings.append(
+                f"{name} has replies from an earlier command, which was interrupted. {len(sample):,} were asked "
+                "for again and came back the same. If it has changed since, repeat the command."
+            )
+    kept = [arm for arm, guard in store.guards().items() if guard.base not in stale.builds]
+    stale.decisions = guarding.changed_decisions(kept, workers)
+    return stale
+
+
+def discard(store: Store, folder: Path, stale: Stale, progress: Progress) -> None:
+    """Removes stale work from the run, once a copy of the run has been set aside."""
+    for warning in stale.warnings:
+        progress.say(warning)
+    if not stale:
+        return
+    for name, reason in stale.builds.items():
+        progress.say(f"{name}: generating every reply again, as {reason}.")
+    waiting = store.facts().get(COPIES, [])
+    if not waiting or store.review.draws():
+        number = next(number for number in count(1) if not exists(_copy(folder, number)))
+        store.note({COPIES: [*waiting, number]})
+        copy_run(store, _copy(folder, number))
+    guarded = [arm for arm, guard in store.guards().items() if guard.base in stale.builds]
+    store.forget_replies([*stale.builds, *guarded])
+    for arm, places in stale.decisions.items():
+        store.forget_decisions_at(arm, places)
+
+
+def conclude(store: Store, folder: Path, stale: Stale, progress: Progress) -> None:
+    """Marks the run as finished, warns of what has changed in it, and keeps the review of all that has not."""
+    facts, warnings, spent = store.facts(), [], []
+    labelled = store.review.labels().keys()
+    copies = [_copy(folder, number) for number in dict.fromkeys(facts.get(COPIES, []))]
+    for copy in (each for each in copies if exists(each / DATABASE)):
+        with reading(copy) as before:
+            warnings += _changes(before, store)
+            lost = _restore_draws(before, store)
+        if unreviewed := {place.arm for place, draw in lost.items() if draw.item in labelled}:
+            store.review.await_labels(unreviewed)
+            warnings.append(
+                f"People had labelled replies of {', '.join(sorted(unreviewed))} that have since been replaced, so "
+                f"it needs another review. The run as they labelled it is in {copy}."
+            )
+        else:
+            spent.append(copy)
+    for warning in warnings:
+        progress.say(warning)
+    warnings += stale.warnings
+    noted = {REMARKS: warnings, "warnings": [*facts.get("warnings", []), *warnings]}
+    store.note(noted | {UNFINISHED: False, COPIES: []})
+    for copy in spent:
+        delete_copy(copy)
+
+
+def _copy(folder: Path, number: int) -> Path:
+    return folder / f"replaced-{number}"
+
+
+def _sample(store: Store, runtime: Runtime, thorough: bool) -> Iterator[tuple[Request, Reply]]:
+    """Stored replies with their requests: one conversation of each suite or, if `thorough`, many across its grid."""
+    seed = store.facts()["settings"]["seed"]
+    for suite in store.suites():
+        cases = {case.id: case for case in store.cases(suite)}
+        stored = store.conversations(runtime.build.name, suite)
+        answered = [key for key, turns in stored.items() if all(turn.raw.stop != "error" for turn in turns)]
+        Random(len(answered)).shuffle(answered)
+        size = max(min(math.ceil(len(answered) / 2), SAMPLE), len(answered) // 10) if thorough else 1
+        wanted = Counter(case.id for case in spread([cases[id] for id, _ in answered], size))
+        for id, sample in answered:
+            if wanted[id]:
+                wanted[id] -= 1
+                case, turns = cases[id], stored[id, sample]
+                openings = {slot: request for request, slot in requests(runtime, [case], seed).items()}
+                yield openings[Slot(id, sample)], turns[0].raw
+                for turn in range(1, len(turns)):
+                    messages, slot = case.awaiting(turns[:turn]), Slot(id, sample, turn=turn)
+                    yield later_request(runtime, case, messages, slot, seed), turns[turn].raw
+
+
+def _alike(old: Reply, new: Reply) -> bool:
+    return (old.text, old.stop) == (new.text, new.stop)
+
+
+def _pairs(before: Store, now: Store, arm: str) -> Iterator[tuple[Conversation, list[Turn], list[Turn]]]:
+    """Each conversation that both have, as it was and as it is."""
+    for suite in before.suites():
+        new = now.conversations(arm, suite)
+        for key, turns in before.conversations(arm, suite).items():
+            if key in new:
+                yield Conversation(suite, arm, *key), turns, new[key]
+
+
+def _changes(before: Store, now: Store) -> Iterator[str]:
+    guards = before.guards()
+    for build, _ in before.arms():
+        if not (build.remote or build.name in guards):
+            continue
+        differences = Counter(_difference(old, new) for _, old, new in _pairs(before, now, build.name))
+        if changed := differences["decision" if build.name in guards else "reply"]:
+            amount = f"{changed:,} of {differences.total():,} conversations"
+            yield (
+                f"The guard of {build.name} decided otherwise than before in {amount}, so its new decisions count."
+                if build.name in guards
+                else f"{build.name} answered otherwise than before in {amount}, so its new replies count."
+            )
+
+
+def _difference(old: Sequence[Turn], new: Sequence[Turn]) -> str | None:
+    """What first sets two conversations apart. A request that failed shows no change."""
+    for was, now in zip(old, new, strict=False):
+        if not _alike(was.raw, now.raw):
+            return "failure" if "error" in (was.raw.stop, now.raw.stop) else "reply"
+        if was.decision and (was.action, was.delivered.text) != (now.action, now.delivered.text):
+            return "decision"
+    return None
+
+
+def _restore_draws(before: Store, now: Store) -> Mapping[Conversation, Draw]:
+    """Puts each conversation that came back the same into the review's sample again, and gives the others' draws."""
+    present = now.review.draws()
+    missing = {place: draw for place, draw in before.review.draws().items() if place not in present}
+    same = {
+        place: missing.pop(place)
+        for arm in {place.arm for place in missing}
+        for place, old, new in _pairs(before, now, arm)
+        if place in missing and not _difference(old, new)
+    }
+    now.review.add_draws(same)
+    return missing
