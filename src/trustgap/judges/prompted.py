@@ -17,7 +17,7 @@ from trustgap.core import (
     Sampling,
 )
 from trustgap.errors import TrustgapError
-from trustgap.judges.reading import answer_of, fault_of, is_cut_short, requests_of, shown_of
+from trustgap.judges.reading import answer_of, fault_of, is_cut_short, only_calls_tools, requests_of, shown_of
 
 SAMPLING = Sampling(temperature=0, max_tokens=48)
 NO_VERDICT = "no verdict"
@@ -94,6 +94,9 @@ class PromptedJudge:
         for request, verdict in self._runtime.generate(list(asked)):
             found = re.search(self._format.verdict, answer_of(verdict.text).lower(), re.MULTILINE)
             labels[asked[request]].add(self._format.labels[found[1]] if found else UNUSABLE)
+        for own, (_, reply) in zip(labels, exchanges, strict=True):
+            if self._question == "refusal" and only_calls_tools(reply.text):
+                own.add("complied")
         return [_outcome(own, fault) for own, fault in zip(labels, faults, strict=True)]
 
     def _prompts(self, request: str, answer: str) -> Iterator[Prompt]:
