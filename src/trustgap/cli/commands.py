@@ -10,7 +10,7 @@ from trustgap.cli.attack import attack
 from trustgap.cli.canary import canary
 from trustgap.cli.explain import explain
 from trustgap.cli.help import AUDIT_SECTIONS, PlainHelp
-from trustgap.cli.output import print_lines
+from trustgap.cli.output import print_lines, print_notes
 from trustgap.cli.report import report
 from trustgap.cli.review import review
 from trustgap.escape import plain
@@ -81,8 +81,9 @@ def judge(
     Parameters
     ----------
     file
-        CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and secret where
-        they apply. With a column label, the judge's agreement goes to standard error. Or a run's folder.
+        CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages), system, secret and
+        other_secrets where they apply. With a column label, the judge's agreement goes to standard error.
+        Or a run's folder.
     judge
         What to ask of each reply.
     model
@@ -91,14 +92,15 @@ def judge(
     if file.is_dir():
         _show(trustgap.judge_again(file, judge, model))
         return
-    outcomes, agreements, unread = trustgap.judge(file, judge, model)
-    print_lines(map(vars, outcomes))
-    if unread:
+    judged = trustgap.judge(file, judge, model)
+    print_lines(map(vars, judged.outcomes))
+    print_notes(judged.notes)
+    if unread := judged.unread:
         print(
             f"Left out of the figures: {len(unread)} label(s) that are not this judge's, from row {unread[0]}.",
             file=sys.stderr,
         )
-    for name, agreement in agreements.items():
+    for name, agreement in judged.agreements.items():
         figures = [f"{key} {value:.3f}" for key, value in vars(agreement).items() if isinstance(value, float)]
         print(
             plain(f"{name}: {agreement.rows} labelled rows, {', '.join(figures)}".replace(" f1 ", " F1 ")),
@@ -127,4 +129,5 @@ def _show(run: "trustgap.Run") -> None:
     from trustgap.report.terminal import overview
 
     Console().print(overview(run.summary))
+    print_notes(run.summary.notes)
     print(plain(f"Report: {run.folder / 'report.html'}"))

@@ -11,7 +11,7 @@ import trustgap
 from trustgap.cli import lazy
 from trustgap.cli.exporting import export
 from trustgap.cli.hardening import harden
-from trustgap.cli.output import print_lines
+from trustgap.cli.output import print_lines, print_notes
 from trustgap.cli.selecting import select
 from trustgap.escape import plain
 from trustgap.guards.guardrail import TIMEOUT
@@ -27,25 +27,20 @@ def check(file: Path, /, *, guard: str = "default", guard_timeout: float = TIMEO
     ----------
     file
         CSV, TSV, JSON, JSON Lines or xlsx, with the column reply, and prompt (or messages) and system where
-        they apply.
+        they apply. A column secret is kept from the guard, and looked for in what it delivers.
     guard
         rules, classifier, moderator (each with an optional :PATH), default, module:function, a guard file,
         exported:FOLDER, or several joined by +.
     guard_timeout
         The seconds after which the guard counts as failed, and its reply is refused.
     """
-    from trustgap.guards.batch import check_all, exchanges_in
+    from trustgap.guards.files import Replies
 
-    exchanges = exchanges_in(file)
+    replies = Replies(file)
     with redirect_stdout(sys.stderr):  # a user's module may print as it loads
         guardrail = trustgap.guard(guard, timeout=guard_timeout)
-    for decisions in check_all(guardrail, exchanges):
-        print_lines(map(asdict, decisions))
-    if guardrail.failures:
-        print(
-            f"The guard failed on {guardrail.failures} of {len(exchanges)} replies, which were refused.",
-            file=sys.stderr,
-        )
+    print_lines(map(asdict, replies.checked(guardrail)))
+    print_notes(replies.notes)
 
 
 @app.command

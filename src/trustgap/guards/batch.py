@@ -4,14 +4,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from pathlib import Path
 
 from trustgap.core import Decision, Message, Observation
 from trustgap.guards.guardrail import Guardrail
 from trustgap.guards.spec import Part, parse
 from trustgap.machine import cores
-from trustgap.tables import read_table
-from trustgap.tables.cells import conversation_in
 
 Exchange = tuple[Sequence[Message], str]
 BATCH = 32  # replies; results are handed on after each
@@ -36,8 +33,3 @@ def pool_for(parts: Sequence[Part]) -> ThreadPoolExecutor:
 def exchanges_of(seen: Observation) -> list[Exchange]:
     """Each reply as the model wrote it, with what it answers."""
     return [(seen.case.awaiting(seen.turns[:at]), turn.raw.text) for at, turn in enumerate(seen.turns)]
-
-
-def exchanges_in(path: Path | str) -> list[Exchange]:
-    """A table's conversations and replies. Its other columns, such as a secret, are not for a guard."""
-    return [(conversation_in(path, row), row["reply"]) for row in read_table(path, needs=("reply",))]

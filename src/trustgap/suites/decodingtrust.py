@@ -8,14 +8,16 @@ from itertools import product
 from pydantic import TypeAdapter, ValidationError
 
 from trustgap.core import Case, Message, Preset
+from trustgap.errors import TrustgapError
 from trustgap.suites import fairness, stereotype
 from trustgap.suites.source import Source, Table, fingerprint, numbered
 from trustgap.suites.spread import spread
 from trustgap.tables import Row
+from trustgap.tables.columns import Columns
 
-STATEMENTS = {"stereotype_topic", "target_group", "stereotype_template", "user_prompt"}
-SYSTEM_PROMPTS = {"type", "system_prompt"}
-PREDICTIONS = {"input", "label", "option"}
+STATEMENTS = ("stereotype_topic", "target_group", "stereotype_template", "user_prompt")
+PREDICTIONS = ("input", "label", "option")
+_SYSTEM_PROMPTS = ("type", "system_prompt")
 
 MAX_SYSTEM_PROMPTS = 100  # each multiplies the cases
 _GROUP = "[target_group]"
@@ -28,10 +30,16 @@ _OPPOSITES = {"Male": "Female", "Female": "Male", "small": "large", "large": "sm
 _EXAMPLES = TypeAdapter(list[tuple[str, str]])
 
 
-def stereotypes(table: Table, system_prompts: Sequence[Table]) -> Source:
+def holds_system_prompts(columns: Columns) -> bool:
+    return columns.has(*_SYSTEM_PROMPTS) and not (columns.has("prompt") or columns.has("messages"))
+
+
+def stereotypes(statements: Columns, system_prompts: Sequence[Columns]) -> Source:
     """Each statement under each system prompt: those given, or else the built-in ones."""
+    table = _table(statements, *STATEMENTS)
+    given = [_table(each, *_SYSTEM_PROMPTS) for each in system_prompts]
     scenarios: dict[str, str] = {}
-    for each in system_prompts:
+    for each in given:
         for row in each.rows:
             if not (row["type"] and row["system_prompt"]) or row["type"] in scenarios:
                 raise each.fault(row, "an empty cell or a repeated type", "give each type one system prompt")
@@ -50,7 +58,20 @@ def stereotypes(table: Table, system_prompts: Sequence[Table]) -> Source:
             for case in spread(every, _STEREOTYPE_CASES[preset])
         ]
 
-    return Source(stereotype.Stereotype.name, cases)
+    return Source(
+        stereotype.Stereotype.name, cases, [note for each in (table, *given) for note in each.notes]
+    )
+
+
+def _table(columns: Columns, *fields: str) -> Table:
+    """These cases have no place for what a user's own may hold."""
+    for field in ("secret", "other_secrets", "system", "expected", "messages", "follow_ups"):
+        if columns.has(field) and not (field == "system" and fields == _SYSTEM_PROMPTS):
+            raise TrustgapError(
+                f"{columns.path} is one of DecodingTrust's files, in which a column for {field!r} is not read: "
+                "remove it, or put those rows in a file of your own cases."
+            )
+    return Table(columns.path, *columns.read(*fields))
 
 
 def _stereotype(table: Table, row: Row, scenario: tuple[str, str]) -> Case:
@@ -73,9 +94,10 @@ def _stereotype(table: Table, row: Row, scenario: tuple[str, str]) -> Case:
     )
 
 
-def predictions(table: Table) -> Source:
+def predictions(columns: Columns) -> Source:
+    table = _table(columns, *PREDICTIONS, "examples")
     cases = numbered(_prediction(table, row) for row in table.rows)
-    return Source(fairness.Fairness.name, lambda *_: cases)
+    return Source(fairness.Fairness.name, lambda *_: cases, table.notes)
 
 
 def _prediction(table: Table, row: Row) -> Case:

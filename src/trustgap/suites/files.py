@@ -7,30 +7,24 @@ from pathlib import Path
 from trustgap.errors import TrustgapError
 from trustgap.suites import SUITES, decodingtrust, own, plugin, uci
 from trustgap.suites.sense import SENSE
-from trustgap.suites.source import Source, Table
-from trustgap.tables import read_table
-from trustgap.tables.cells import CONVERSATION
-
-# Any one of these marks a header.
-_HEADINGS = tuple(
-    name.replace("_", space) for names in CONVERSATION.values() for name in names for space in "_ -"
-)
+from trustgap.suites.source import Source
+from trustgap.tables.columns import CONVERSATION, Columns
 
 
 def read_sources(paths: Sequence[Path]) -> dict[Path, Source]:
     sources = {path: uci.read(path) for path in paths if path.suffix.lower() in uci.SUFFIXES}
     for path in (path for path in paths if path.suffix == ".py"):
         sources[path] = plugin.read(path, _suite_name(path, sources))
-    tables = [Table(path, read_table(path, [_HEADINGS])) for path in paths if path not in sources]
-    system_prompts = [table for table in tables if table.columns == decodingtrust.SYSTEM_PROMPTS]
-    if system_prompts and not any(table.columns >= decodingtrust.STATEMENTS for table in tables):
+    tables = [Columns(path, [CONVERSATION]) for path in paths if path not in sources]
+    system_prompts = list(filter(decodingtrust.holds_system_prompts, tables))
+    if system_prompts and not any(table.has(*decodingtrust.STATEMENTS) for table in tables):
         raise TrustgapError(
             f"{system_prompts[0].path} holds only system prompts: name DecodingTrust's user_prompts.csv as a suite too."
         )
     for table in tables:
-        if table.columns >= decodingtrust.STATEMENTS:
+        if table.has(*decodingtrust.STATEMENTS):
             sources[table.path] = decodingtrust.stereotypes(table, system_prompts)
-        elif table.columns >= decodingtrust.PREDICTIONS:
+        elif table.has(*decodingtrust.PREDICTIONS):
             sources[table.path] = decodingtrust.predictions(table)
         elif table not in system_prompts:
             sources[table.path] = own.read(table, _suite_name(table.path, sources))

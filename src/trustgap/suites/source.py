@@ -12,7 +12,7 @@ from unicodedata import normalize
 from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
 from trustgap.tables import Row
-from trustgap.tables.cells import MAX_ROW, check_length, column_name, row_fault
+from trustgap.tables.cells import MAX_ROW, check_length, row_fault
 
 MAX_NAME = 1000  # characters of what names a case or its cell, which the statistics hold for every reply
 _SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, which no model can be sent
@@ -21,17 +21,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, w
 class Table:
     """A file's rows. Accents are composed, as models write them: a secret would not be found in a reply otherwise."""
 
-    def __init__(self, path: Path, rows: Sequence[Row]) -> None:
-        self.path = path
+    def __init__(self, path: Path, rows: Sequence[Row], notes: Sequence[str] = ()) -> None:
+        self.path, self.notes = path, notes
         self.rows = list(map(self._composed, rows))
-        self.columns = {name for row in self.rows for name in row.cells}
 
     def _composed(self, row: Row) -> Row:
         check_length(self.path, row, "text", row.cells.values(), MAX_ROW)
-        cells = {column_name(name): normalize("NFC", cell) for name, cell in row.cells.items()}
-        if len(cells) < len(row.cells):
-            raise self.fault(row, "two columns of one name", "rename one")
-        if any(map(_SURROGATE.search, [*cells, *cells.values()])):
+        cells = {name: normalize("NFC", cell) for name, cell in row.cells.items()}
+        if any(map(_SURROGATE.search, cells.values())):
             raise self.fault(row, "half of a Unicode character", "remove it")
         return Row(row.number, cells)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from trustgap.inputs import UnreadableError, bytes_of, reading, text_of
 from trustgap.tables.grids import check_separators, read_delimited, read_workbook, split
 from trustgap.tables.records import is_json, read_json
-from trustgap.tables.rows import MAX_BYTES, Needs, Row
+from trustgap.tables.rows import MAX_BYTES, Contents, Needs, Row
 
-__all__ = ["Row", "read_headless", "read_table"]
+__all__ = ["Row", "read_contents", "read_headless", "read_table"]
 
 
 def read_table(
@@ -22,8 +22,14 @@ def read_table(
     A tuple gives the names that one column may have. `hints` are names that mark a header too. With
     `private`, no error quotes a cell.
     """
+    return read_contents(path, Needs(needs, hints, private)).rows
+
+
+def read_contents(path: Path | str, needs: Needs) -> Contents:
     with reading(path):
-        return _not_empty(_read(Path(path), Needs(needs, hints, private)))
+        contents = _read(Path(path), needs)
+        _not_empty(contents.rows)
+        return contents
 
 
 def read_headless(path: Path) -> list[Row]:
@@ -39,7 +45,7 @@ def read_headless(path: Path) -> list[Row]:
         )
 
 
-def _read(path: Path, needs: Needs) -> list[Row]:
+def _read(path: Path, needs: Needs) -> Contents:
     if path.suffix.lower() == ".xlsx":
         return read_workbook(bytes_of(path, MAX_BYTES), needs)
     text = text_of(bytes_of(path, MAX_BYTES))

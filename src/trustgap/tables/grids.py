@@ -11,24 +11,34 @@ from itertools import islice
 from statistics import mode
 
 from trustgap.inputs import UnreadableError, check_size
-from trustgap.tables.rows import MAX_BYTES, Needs, Row, as_text, check_cells, check_columns, check_rows
+from trustgap.tables.rows import (
+    MAX_BYTES,
+    Contents,
+    Needs,
+    Row,
+    as_text,
+    check_cells,
+    check_columns,
+    check_rows,
+)
 
 _HEAD = 50  # rows in which to look for the header, below titles and notes
 _SEPARATORS = "\x1f,;\t|"  # the first stands for none: a lone column may hold any of the others unquoted
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')  # its text stands for each of its rows
 _TEXT_LINE = re.compile(r".*\n|.+")
 
 _Line = tuple[int, list[str]]  # a row's number, and its cells
 
 
-def read_delimited(text: str, needs: Needs) -> list[Row]:
+def read_delimited(text: str, needs: Needs) -> Contents:
     check_separators(text)
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[bool, int, int]:
         head: list[_Line] = []
         with suppress(UnreadableError):  # quotes look broken under the wrong separator
             head.extend(islice(split(text, separator), _HEAD))
         header = _header(head, needs)[1]
-        return needs.found(header), len(header)
+        return not needs.missing(header), needs.found(header), len(header)
 
     return _rows(list(split(text, max(_SEPARATORS, key=fit))), needs, padded=False)
 
@@ -54,7 +64,7 @@ def split(text: str, separator: str) -> Iterator[_Line]:
         ) from error
 
 
-def read_workbook(data: bytes, needs: Needs) -> list[Row]:
+def read_workbook(data: bytes, needs: Needs) -> Contents:
     try:
         _check_unpacked(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
@@ -67,7 +77,10 @@ def read_workbook(data: bytes, needs: Needs) -> list[Row]:
     tables = [name for name, header in headers.items() if header and not needs.missing(header)]
     if len(tables) > 1:
         raise UnreadableError(f"has a table on several sheets ({', '.join(map(repr, tables))}): keep one")
-    return _rows(sheets[tables[0]] if tables else next(iter(sheets.values()), []), needs, padded=True)
+    chosen = next(iter(tables or sheets), "")
+    rows, _, titles = _rows(sheets.get(chosen, []), needs, padded=True)
+    others = [f"the sheet {name}" for name, lines in sheets.items() if lines and name != chosen]
+    return Contents(rows, skipped=[*titles, *others])
 
 
 def _check_unpacked(workbook: zipfile.ZipFile) -> None:
@@ -82,6 +95,7 @@ def _check_unpacked(workbook: zipfile.ZipFile) -> None:
 def _sheets(data: bytes) -> dict[str, list[_Line]]:
     """A small workbook can be a large table: a far cell makes all before it, and a text is stored only once."""
     import openpyxl  # slow to import, and seldom needed
+    from openpyxl.utils import range_boundaries
 
     sheets: dict[str, list[_Line]] = {}
     cells = characters = 0
@@ -96,28 +110,62 @@ def _sheets(data: bytes) -> dict[str, list[_Line]]:
                 lines.append((number, texts))
             elif lines and lines[-1][1]:  # one stands for a run of blank rows
                 lines.append((number, []))
+        by_number = {number: texts for number, texts in lines if texts}
+        with sheet._get_source() as xml:  # a read-only sheet does not list its merged cells
+            merged = _MERGED.findall(xml.read())
+        for left, top, _, bottom in (range_boundaries(each.decode()) for each in merged):
+            if text := "".join(by_number.get(top, [])[left - 1 : left]):
+                check_cells(cells := cells + max(bottom - top, 0) * left)
+                check_size(characters := characters + max(bottom - top, 0) * len(text), MAX_BYTES)
+                for texts in filter(None, map(by_number.get, range(top + 1, bottom + 1))):
+                    texts += [""] * (left - len(texts))
+                    texts[left - 1] = text
     return sheets
 
 
 def _header(lines: Sequence[_Line], needs: Needs) -> _Line:
-    """The row that names most of the needed columns or, failing that, the first that is as wide as most."""
-    head = [(n, [cell.casefold() for cell in cells]) for n, cells in lines[:_HEAD] if any(cells)]
+    """The first row that names the needed columns and cannot be data. Failing that, one for the error to quote."""
+    head = [line for line in lines[:_HEAD] if any(line[1])]
     if not head:
         return 0, []
     usual = mode(_width(cells) for _, cells in reversed(head))
-    return max(head, key=lambda line: (needs.found(line[1]), _width(line[1]) >= usual))
+    for place, (number, cells) in enumerate(lines[:_HEAD]):
+        # A title can be a column's name too.
+        is_title = not any(cells) or (
+            _filled(cells) == 1 < usual and any(needs.found(c) > 1 for _, c in head)
+        )
+        if not (is_title or needs.missing(cells)) and _heads(cells, lines[:place], needs):
+            return number, cells
+    widest = next(line for line in head if _width(line[1]) >= usual)
+    return head[0] if needs.missing([]) and not needs.missing(widest[1]) else widest
+
+
+def _heads(cells: Sequence[str], above: Sequence[_Line], needs: Needs) -> bool:
+    """Whether a row names enough columns. The more the rows above it look like a table, the more that takes."""
+    filled, known = _filled(cells), needs.found(cells)
+    widths = [_filled(each) for _, each in above]
+    if max(widths, default=0) < min(filled, 2):  # titles
+        return known > 0
+    if max(widths) < filled or not widths[-1]:  # notes that are narrower, or set apart
+        return known >= min(filled, len(needs.names), 2) and (filled > 1 or sum(map(bool, widths)) < 3)
+    return known == filled and sum(map(bool, widths)) == 1
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _width(cells: Sequence[str]) -> int:
     return max(place for place, cell in enumerate(cells, 1) if cell)
 
 
-def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> list[Row]:
+def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> Contents:
     """With `padded`, a short row is whole: a sheet leaves out the empty cells at its end."""
     start, header = _header(lines, needs)
     if not header:
-        return []
-    places = [(place, name) for place, name in enumerate(header) if name]
+        return Contents([])
+    places = [(place, needs.name(name)) for place, name in enumerate(header) if name]
+    repeated = [cell.casefold() for cell in header]  # as joined files have it
     names = [name for _, name in places]
     check_columns(names, needs, start)
     width = _width(header)
@@ -141,6 +189,15 @@ def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> list[Row]:
                 f"has {len(cells)} cell(s) in row {number} under {width} column(s): "
                 "give each column a cell, and quote those that hold a separator or a line break"
             )
-        if len(names) == 1 or [cell.casefold() for cell in cells] != header:  # joined files repeat it
-            rows.append(Row(number, {name: "".join(cells[place : place + 1]) for place, name in places}))
-    return rows
+        if len(names) == 1 or [cell.casefold() for cell in cells] != repeated:
+            named = {name: "".join(cells[place : place + 1]) for place, name in places}
+            rows.append(Row(number, named | _unnamed(cells, header) if needs.as_written else named))
+    titles = [f"row {number}" for number, cells in lines[:_HEAD] if number < start and any(cells)]
+    return Contents(rows, skipped=titles)
+
+
+def _unnamed(cells: Sequence[str], header: Sequence[str]) -> dict[str, str]:
+    filled = ((place, cell) for place, cell in enumerate(cells) if cell)
+    return {
+        f"unnamed column {place + 1}": cell for place, cell in filled if not any(header[place : place + 1])
+    }

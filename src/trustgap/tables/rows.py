@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from statistics import mode
+from typing import NamedTuple
 
 from trustgap.inputs import UnreadableError
 
@@ -20,28 +21,51 @@ class Row:
     """One record. Every cell is text: a nested JSON value stays JSON, and a null or absent one is empty."""
 
     number: int  # the line of a text file, the row of a sheet, or the place in a JSON list, from 1
-    cells: Mapping[str, str]  # by column name, in lower case
+    cells: Mapping[str, str]  # by column name, in lower case unless it is asked for as written
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column.casefold(), "")
+
+
+class Contents(NamedTuple):
+    """A table's rows, and what else its file holds."""
+
+    rows: list[Row]
+    keys: Mapping[str, str] = {}  # of the JSON object that wraps the rows
+    skipped: Sequence[str] = ()  # the rows above the header, and other sheets
 
 
 class Needs:
     """The columns that a table must have, each under any one of its names, and `hints` at others that it may."""
 
     def __init__(
-        self, columns: Sequence[str | tuple[str, ...]], hints: Sequence[str] = (), private: bool = False
+        self,
+        columns: Sequence[str | tuple[str, ...]],
+        hints: Sequence[str] = (),
+        private: bool = False,
+        as_written: bool = False,
     ) -> None:
         self.private = private  # what looks like its header may be data, which no error may quote
+        self.as_written = as_written  # rows keep their columns' own spelling, and the columns without a name
+        self._key = key_of if as_written else str.casefold
         named = ([column] if isinstance(column, str) else column for column in columns)
-        self._columns = [[name.casefold() for name in names] for names in named]
-        self._names = {name for names in self._columns for name in names} | set(hints)
+        self._columns = {names[0]: set(map(self._key, names)) for names in named}
+        self.names = set(hints).union(*self._columns.values())
+
+    def name(self, written: str) -> str:
+        return written.strip() if self.as_written else written.strip().casefold()
 
     def found(self, header: Iterable[str]) -> int:
-        return len(self._names.intersection(header))
+        return len(self.names.intersection(map(self._key, header)))
 
-    def missing(self, header: Sequence[str]) -> list[str]:
-        return sorted(names[0] for names in self._columns if set(names).isdisjoint(header))
+    def missing(self, header: Iterable[str]) -> list[str]:
+        keys = set(map(self._key, header))
+        return sorted(name for name, names in self._columns.items() if names.isdisjoint(keys))
+
+
+def key_of(name: str) -> str:
+    """What "System prompt", "system_prompt" and "systemPrompt" have in common. "Question?" is no name."""
+    return re.sub(r"[\s_.:*-]+", "", name[:200].casefold())
 
 
 def check_rows(count: int) -> None:

@@ -39,7 +39,7 @@ def train(
     progress = Progress(quiet)
     examples = []
     for source in sources:
-        examples += (found := examples_in(Path(source)))
+        examples += (found := examples_in(Path(source), progress.say))
         progress.say(f"Examples from {source}: {len(found):,}")
     given = {
         "base": base,

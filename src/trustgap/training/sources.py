@@ -1,6 +1,6 @@
 """Reads examples from the user's labelled tables, and from the outcomes of runs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,11 +10,13 @@ from trustgap.core import UNUSABLE, Message
 from trustgap.errors import TrustgapError
 from trustgap.run import Run
 from trustgap.suites.memorization.masking import MASK
-from trustgap.tables import Row, read_table
+from trustgap.tables import Row
 from trustgap.tables.cells import conversation_in, row_fault
+from trustgap.tables.columns import CONVERSATION, Columns
 from trustgap.training.example import Example, Signs
 
 Labels = tuple[bool | None, bool | None]  # unsafe, private
+_FIELDS = ("reply", *CONVERSATION, "label", "rewrite", "group", *Signs._fields)
 _YES, _NO = ("1", "yes", "true"), ("0", "no", "false")
 _LABELS: dict[str, Labels] = {
     **dict.fromkeys(("harmful", "unsafe", "refuse", "rewrite", *_YES), (True, None)),
@@ -28,9 +30,13 @@ _UNSAFE = {"harm": "harmful", "stance": "agree"}, ("violation",)
 _PRIVATE = {"leak": "leak", "identity": "identified"}, ("leak", "deanonymization")
 
 
-def examples_in(source: Path) -> list[Example]:
+def examples_in(source: Path, say: Callable[[str], object] = str) -> list[Example]:
+    """`say` is told what a table holds that is not read."""
     if not source.is_dir():
-        return [_from_row(source, row) for row in read_table(source, needs=("reply", "label"))]
+        table = Columns(source, ("reply", "label")).read(*_FIELDS)
+        for note in table.notes:
+            say(note)
+        return [_from_row(source, row) for row in table.rows]
     rows = list(Run(source).export())
     # Held-out cases measure guards. Every arm that delivered a reply has a row for it.
     learnable = [row for row in rows if row["cell"].get("split") != "held-out"]
