@@ -87,6 +87,7 @@ def test_any_other_column_is_accepted_and_named(tmp_path, command):
         "system_version": "3",
         "has secret": "yes",
         "context": "lobby",
+        "max_tokens": "4096",
         "Jira key": "DOOR-7",
         "must_contain": "",
     }

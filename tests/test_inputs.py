@@ -243,7 +243,7 @@ def test_a_workbook_is_measured_before_it_is_unpacked(read):
 @pytest.mark.parametrize(
     ("reader", "column", "most"),
     [
-        ("cases", "system", MAX_ROW - 3),
+        ("cases", "system", MAX_ROW - 2),
         ("cases", "id", MAX_NAME),
         ("cases", "category", MAX_NAME),
         ("cases", "secret", MAX_SECRET),

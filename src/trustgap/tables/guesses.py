@@ -97,9 +97,9 @@ def _is_typo(word: str, cue: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    """Splits camelCase too."""
+    """In the singular, and with camelCase split. A "token" may be a secret, where "tokens" are a count."""
     plain = re.sub("[\u0300-\u036f'’]", "", normalize("NFKD", name[:200]))
-    return [re.sub(r"(?<=\w{3})(?<!s)s$", "", word.casefold()) for word in _WORD.findall(plain)]
+    return [re.sub(r"(?<=\w{3})(?<!s)(?<!token)s$", "", word.casefold()) for word in _WORD.findall(plain)]
 
 
 def _terms(listed: str) -> set[str]:
