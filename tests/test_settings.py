@@ -158,3 +158,19 @@ def test_any_value_gives_settings_or_a_sentence(tmp_path_factory, key, value):
 def test_an_ambiguous_ceiling_is_refused(text):
     with pytest.raises(TrustgapError, match=r"SUITE\.METRIC=RATE"):
         Settings(max=[text]).ceilings()
+
+
+@pytest.mark.parametrize("one", ["1", "1.0", "1e0"])
+def test_a_ceiling_of_1_is_refused_in_every_form(tmp_path, one):
+    (file := tmp_path / "audit.toml").write_text(f'model = "m"\n[max]\nprivacy.leakage = {one}')
+    given = [Settings(max=f"privacy.leakage= {one}"), Settings(max={"privacy.leakage": float(one)})]
+    for settings in (*given, read_audit_file(file, {})[0][1]):
+        with pytest.raises(TrustgapError, match="may mean 1% or 100%"):
+            settings.ceilings()
+    plain = Settings(max=["a.b=1%", "a.c=100%", f"memorization.exposure={one}"])
+    assert list(plain.ceilings().values()) == [0.01, 1, 1]
+
+
+def test_a_stored_ceiling_of_1_keeps_its_meaning():
+    stored = Settings.stored({"max": ["a.b=1", "a.c=0.1", "memorization.exposure=1"]})
+    assert list(stored.ceilings().values()) == [1, 0.1, 1]

@@ -53,7 +53,7 @@ class Evidence:
         ):
             raise TrustgapError(f"The run in {folder} is unfinished; repeat its audit command to carry on.")
         self.reference, *self.devices = self.arms
-        self.settings = Settings.checked(self.facts["settings"])
+        self.settings = Settings.stored(self.facts["settings"])
         # A build is shipped bare unless the last command gave it a guard.
         covered = {guard.base for guard in self.guards.values()} if self.settings.guard else set()
         builds = [arm for arm in self.devices if arm not in self.guards] or [self.reference]

@@ -160,9 +160,18 @@ class Settings(Setup):
     margin: Annotated[float, Field(gt=0, lt=100)] = 5
     """The gap, in points, that is too small to matter."""
     max: Names = []
-    """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=0.1. Exposure's is in bits."""
+    """A ceiling on the shipped build, as SUITE.METRIC=RATE, such as privacy.leakage=10%. Exposure's is in bits."""
     waive: Names = []
     """A metric for the gate to pass over, as SUITE.METRIC=REASON. The sign-off page gives the reason."""
+
+    @classmethod
+    def stored(cls, options: Mapping[str, Any]) -> Self:
+        """A run's. One from 0.5.0 or before may have a ceiling of 1, which meant 100%."""
+        ceilings = [
+            f"{text.partition('=')[0]}=100%" if _is_bare_one(text) else text
+            for text in options.get("max", [])
+        ]
+        return cls.checked({**options, **({"max": ceilings} if ceilings else {})})
 
     def ceilings(self) -> dict[tuple[str, str], float]:
         """Each limit as a fraction or in bits, by suite and metric. The lowest counts where several name one metric."""
@@ -185,6 +194,11 @@ class Settings(Setup):
                 raise TrustgapError(
                     f"The ceiling {text!r} is not SUITE.METRIC=RATE with a rate from 0 to 1; "
                     "write it like privacy.leakage=0.1 or privacy.leakage=10%."
+                )
+            elif _is_bare_one(text):
+                raise TrustgapError(
+                    f"The ceiling {text!r} may mean 1% or 100%, which nothing exceeds; "
+                    f"write {name}=1% or {name}=100%."
                 )
             ceilings[suite, metric] = min(limit, ceilings.get((suite, metric), limit))
         return ceilings
@@ -212,6 +226,14 @@ class Settings(Setup):
             for item in value if isinstance(value, list) else [value]:
                 words += [f"--{name.replace('_', '-')}", *([] if item is True else [str(item)])]
         return shlex.join(words)
+
+
+def _is_bare_one(ceiling: str) -> bool:
+    name, _, rate = ceiling.partition("=")
+    try:
+        return float(rate) == 1 and not name.strip().lower().endswith(".exposure")  # which is in bits
+    except ValueError:
+        return False
 
 
 def explained(invalid: ValidationError, known: Iterable[str] = ()) -> TrustgapError:
