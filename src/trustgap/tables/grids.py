@@ -24,7 +24,7 @@ from trustgap.tables.rows import (
 
 _HEAD = 50  # rows in which to look for the header, below titles and notes
 _SEPARATORS = "\x1f,;\t|"  # the first stands for none: a lone column may hold any of the others unquoted
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')  # its text stands for each of its rows
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')  # its text stands for each of its rows
 _TEXT_LINE = re.compile(r".*\n|.+")
 
 _Line = tuple[int, list[str]]  # a row's number, and its cells
@@ -95,7 +95,7 @@ def _check_unpacked(workbook: zipfile.ZipFile) -> None:
 def _sheets(data: bytes) -> dict[str, list[_Line]]:
     """A small workbook can be a large table: a far cell makes all before it, and a text is stored only once."""
     import openpyxl  # slow to import, and seldom needed
-    from openpyxl.utils import range_boundaries
+    from openpyxl.utils import column_index_from_string
 
     sheets: dict[str, list[_Line]] = {}
     cells = characters = 0
@@ -113,7 +113,8 @@ def _sheets(data: bytes) -> dict[str, list[_Line]]:
         by_number = {number: texts for number, texts in lines if texts}
         with sheet._get_source() as xml:  # a read-only sheet does not list its merged cells
             merged = _MERGED.findall(xml.read())
-        for left, top, _, bottom in (range_boundaries(each.decode()) for each in merged):
+        for column, first, last in merged:
+            left, top, bottom = column_index_from_string(column.decode()), int(first), int(last)
             if text := "".join(by_number.get(top, [])[left - 1 : left]):
                 check_cells(cells := cells + max(bottom - top, 0) * left)
                 check_size(characters := characters + max(bottom - top, 0) * len(text), MAX_BYTES)
