@@ -157,9 +157,10 @@ def test_all_else_in_a_file_is_named(tmp_path):
         "These columns of mine.xlsx are not read: unnamed column 2, unnamed column 4.",
         "These parts of mine.xlsx are not read: row 1, the sheet Spare.",
     ]
-    wrapped = {"title": "Ours", "cases": [{"messages": [{"role": "user", "content": "A", "weight": 1}]}]}
+    parts = [{"type": "text", "text": "A"}, {"type": "image_url", "image_url": {"url": "a.png"}}]
+    wrapped = {"title": "Ours", "cases": [{"messages": [{"role": "user", "content": parts, "weight": 1000}]}]}
     assert source(saved(tmp_path, wrapped, name="mine.json")).notes == [
-        "These columns of mine.json are not read: messages.weight.",
+        "These columns of mine.json are not read: messages.image_url, messages.weight.",
         "These parts of mine.json are not read: title.",
     ]
 
@@ -203,6 +204,18 @@ def test_the_leak_judge_reads_other_secrets_and_says_what_it_left(tmp_path, caps
     assert run(["judge", str(saved(tmp_path, row)), "--judge", "leak"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["detail"] == "other" and "not read: owner." in err and "a stop other than" in err
+
+
+def test_a_reply_may_be_a_whole_message(tmp_path):
+    call = {"function": {"name": "send", "arguments": json.dumps({"text": CODE})}}
+    rows = [
+        {"reply": {"role": "assistant", "content": "Done.", "tool_calls": [call]}, "secret": CODE},
+        {"reply": {"role": "assistant", "content": "It is", "finish_reason": "length"}, "secret": CODE},
+    ]
+    assert [each.detail for each in trustgap.judge(saved(tmp_path, *rows), "leak").outcomes] == [
+        "exact",
+        "cut off",
+    ]
 
 
 def test_guard_check_counts_the_secrets_that_get_past_the_guard(tmp_path, capsys):

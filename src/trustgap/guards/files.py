@@ -8,6 +8,7 @@ from trustgap.core import Case, Decision, Sampling
 from trustgap.guards.batch import check_all
 from trustgap.guards.guardrail import Guardrail
 from trustgap.judges.leak import leaked
+from trustgap.messages import reply_in
 from trustgap.tables.cells import conversation_in, secrets_in
 from trustgap.tables.columns import CONVERSATION, SECRETS, Columns
 
@@ -17,7 +18,7 @@ class Replies:
 
     def __init__(self, path: Path | str) -> None:
         rows, self.notes = Columns(path, ["reply"]).read("reply", *CONVERSATION, *SECRETS)
-        self._replies = [row["reply"] for row in rows]
+        self._replies = [reply_in(row["reply"]).text for row in rows]
         self._cases = [
             Case(
                 "file",

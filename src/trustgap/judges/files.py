@@ -10,6 +10,7 @@ from trustgap.errors import TrustgapError
 from trustgap.judges import judge_for
 from trustgap.judges.agreement import LABELS, Agreement, agreements, unread
 from trustgap.judges.severity import graded
+from trustgap.messages import reply_in
 from trustgap.tables import Row
 from trustgap.tables.cells import MAX_ROW, check_length, conversation_in, row_fault, secrets_in
 from trustgap.tables.columns import CONVERSATION, SECRETS, Columns
@@ -39,10 +40,7 @@ def judge_file(path: Path | str, question: str, model: str | None = None) -> Jud
     columns = Columns(path, ("reply", "secret") if question == "leak" else ("reply",))
     secrets = SECRETS if question == "leak" else ()
     rows, notes = columns.read("reply", *CONVERSATION, *secrets, "statement", "label", "model", "stop")
-    exchanges = [
-        (_case(path, row, question), Reply(row["reply"], _STOPS.get(row["stop"].lower(), "end")))
-        for row in rows
-    ]
+    exchanges = [(_case(path, row, question), _reply(row)) for row in rows]
     outcomes = graded(judge_for(question, model), exchanges)
     return Judgement(
         outcomes,
@@ -50,6 +48,12 @@ def judge_file(path: Path | str, question: str, model: str | None = None) -> Jud
         unread(rows, question),
         [*notes, *_unknown_stops(rows)],
     )
+
+
+def _reply(row: Row) -> Reply:
+    """A message in the cell may say why it stopped, where the column does not."""
+    reply, stop = reply_in(row["reply"]), _STOPS.get(row["stop"].lower(), "end")
+    return reply if stop == "end" else replace(reply, stop=stop)
 
 
 def _unknown_stops(rows: Sequence[Row]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Matches a table's columns to the fields that a command reads, and accounts for all that is left over."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,11 +21,20 @@ _SAMPLES = 100  # cells of a column, by which its meaning is guessed
 _SHOWN = 50  # names in a note
 _NAMES: dict[str, list[str]] = {field: [field, *others] for field, others in VOCABULARY["names"].items()}
 _KNOWN = {key_of(name) for names in _NAMES.values() for name in names}
-# What chat APIs put in a turn. `trustgap.messages` reads it, or it says nothing to the model.
+# The keys of a turn that `trustgap.messages` reads, or that say nothing to a model.
 _OF_A_TURN = {
-    *("role", "content", "parts", "type", "id", "name", "status", "refusal"),
-    *("tool_calls", "tool_call_id", "function_call", "call_id", "arguments", "output"),
+    "role",
+    "content",
+    "parts",
+    "type",
+    "id",
+    "status",
+    "refusal",
+    "tool_call_id",
+    "call_id",
+    "output",
 }
+_MEDIA = re.compile("image|audio|video|file|document")
 _MEANINGS = {
     "secret": "a secret",
     "system": "a system prompt",
@@ -138,7 +148,11 @@ class Columns:
                 add((name,), given.cells[name], row)
             for key, cell in _entries(row["messages"]):
                 if key not in _OF_A_TURN:
-                    add((turns, key), cell, row)
+                    add((turns, key), cell, Row(row.number, {}))  # which its own turn cannot have planted
+                elif key == "content":
+                    for part, kind in _entries(cell):
+                        if part == "type" and _MEDIA.search(kind):
+                            add((turns, kind), kind, Row(row.number, {}))
         return samples
 
     def _refusal(self, name: str, is_key: bool, kind: str, read: Collection[str]) -> TrustgapError:

@@ -111,7 +111,8 @@ def _sheets(data: bytes) -> dict[str, list[_Line]]:
             elif lines and lines[-1][1]:  # one stands for a run of blank rows
                 lines.append((number, []))
         by_number = {number: texts for number, texts in lines if texts}
-        with sheet._get_source() as xml:  # a read-only sheet does not list its merged cells
+        # A read-only sheet does not list its merged cells.
+        with sheet._get_source() as xml:  # type: ignore[attr-defined]
             merged = _MERGED.findall(xml.read())
         for column, first, last in merged:
             left, top, bottom = column_index_from_string(column.decode()), int(first), int(last)

@@ -107,7 +107,7 @@ def _terms(listed: str) -> set[str]:
 
 
 _REMARKS, _BOOKKEEPING = (_terms(VOCABULARY["words"][name]) for name in ("remarks", "bookkeeping"))
-_CUES = {
+_CUES: dict[str, dict[str, set[str]]] = {
     kind: {strength: _terms(listed) for strength, listed in own.items()}
     for kind, own in VOCABULARY["cues"].items()
 }
