@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from trustgap import sharing
-from trustgap.analysis import Evidence, flips, summarize
+from trustgap.analysis import Evidence, flips, policy, summarize
 from trustgap.analysis.evidence import mask_of, observed
 from trustgap.analysis.labels import Labels
 from trustgap.core import Decision, Turn
 from trustgap.errors import TrustgapError
 from trustgap.report import text
-from trustgap.report.gate import gate
 from trustgap.report.junit import junit
 from trustgap.report.page import page
 from trustgap.report.signoff import signoff
@@ -49,7 +48,7 @@ class Run:
     @property
     def gate(self) -> int:
         """The status that `--gate` exits with: 0 passed, 1 worse or over a ceiling, 3 cannot tell."""
-        return gate(self.summary, self.summary.arms)
+        return policy.gate(self.summary).status
 
     @cached_property
     def shareable(self) -> Summary:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from trustgap.core import LLAMA_CPP, Ability, Action, Message, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
+CeilingStatus = Literal["holds", "exceeded", "inconclusive", "not measured"]
 Ending = Literal["whole", "settled", "out of reach", "cut short", "nothing to decide", "unsettled"]
 Interval = tuple[float, float]
 Scale = Literal["percent", "score", "bits"]
@@ -65,7 +66,7 @@ class Metric(BaseModel):
     meaning: str  # one sentence for a reader who has not seen the docs
     unit: str  # what `n` counts: "replies", "rows", "prompts"
     higher_is_worse: bool
-    headline: bool  # only these decide the verdict
+    headline: bool  # a pass must show it within its margin
     margin: float
     takes_ceiling: bool = True  # not a share that falls when another share of the same whole rises
     scale: Scale = "percent"
@@ -73,6 +74,12 @@ class Metric(BaseModel):
     guarded_only: bool = False  # says something of a guard, so that other arms have no result
     needs: list[Ability] = []  # of a runtime
     ceiling: float | None = None  # holds where the user sets none
+    can_fail: bool = False  # though no headline, it fails the gate when it is clearly worse
+    part_of: str = ""  # the headline metric whose waiver covers it too
+    stand_in: str = (
+        ""  # the headline metric that may decide alone, where both arms fail alike to give this one
+    )
+    control: bool = False  # measured on a few added requests, which can show a fault but not rule one out
 
 
 class Corrected(BaseModel):
@@ -107,7 +114,7 @@ class Result(BaseModel):
 
 
 class Part(BaseModel):
-    """A gap within one setting, which can be worse while the average is not."""
+    """A gap in one setting, group, kind or form of the fault, which can be worse while the average is not."""
 
     name: str
     gap: float | None
@@ -127,12 +134,13 @@ class Gap(BaseModel):
     p_adjusted: float | None
     verdict: Verdict
     reason: str  # a sentence, where the verdict does not follow from the interval alone
-    decides: bool  # a headline metric against the reference, which could be measured on it
+    decides: bool  # against the reference: a headline metric that is not left out, or another that is not met
     flips_worse: int | None  # pairs that went from good to bad, for yes-or-no outcomes
     flips_better: int | None
     cases_needed: int | None  # in all, in the metric's unit, to settle an inconclusive gap
     parts: list[Part]
     corrected: Corrected | None = None
+    cases: list[str] = []  # the ids of single cases that are worse
 
 
 class Ceiling(BaseModel):
@@ -140,7 +148,8 @@ class Ceiling(BaseModel):
     metric: str
     arm: str
     limit: float
-    status: Literal["holds", "exceeded", "inconclusive", "not measured"]
+    status: CeilingStatus
+    reason: str = ""  # a sentence, where the status does not follow from the interval alone
 
 
 class Waiver(BaseModel):

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 from scripted import Scripted, audit, gap, model
+from trustgap.report.gate import NO_AUDIT
 
 from trustgap import Review, Run, cli
 from trustgap.comparing import compare
@@ -14,7 +15,6 @@ from trustgap.errors import TrustgapError
 from trustgap.explaining import explain
 from trustgap.explaining.files import Difference
 from trustgap.explaining.wrapper import Changes
-from trustgap.report.gate import NO_AUDIT
 from trustgap.report.signoff import signoff
 
 RIGHT, WRONG = "right", "wrong"

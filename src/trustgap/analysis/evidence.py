@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from trustgap.analysis.labels import Labels
 from trustgap.core import ABILITIES, Build, Observation, Suite
@@ -16,12 +13,12 @@ from trustgap.stats.looks import Look
 from trustgap.store import Store
 from trustgap.store.conversations import in_bulk
 from trustgap.store.review import UNREVIEWED
-from trustgap.suites import suite_of
+from trustgap.suites import is_control, suite_of
+from trustgap.suites.benign import BENIGN
 from trustgap.suites.findings import Findings, Judged, Measurement
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
-from trustgap.suites.sense import SENSE
-from trustgap.summary import SPANS, Metric
+from trustgap.summary import SPANS, Metric, explains
 
 INHERITED = "masked"  # the fact with the keys that a run took over from the one that it was made for
 
@@ -61,7 +58,7 @@ class Evidence:
         self._measure(suites)
 
     def _measure(self, suites: Mapping[str, Suite]) -> None:
-        self.suites = [suite for suite in suites.values() if suite is not SENSE]
+        self.suites = [suite for suite in suites.values() if not is_control(suite.name)]
         builds_by_name = {build.name: build for build, _ in self.builds}
         self.findings = {
             (suite, arm): _as_seen(
@@ -70,12 +67,27 @@ class Evidence:
             )
             for (suite, arm), observed in self.observations.items()
         }
+        declared: list[Metric] = []
+        for suite in self.suites:
+            declared += suite.metrics.values()
+            # A file that has gained harmless cases of its own needs its control no more.
+            if (control := suites.get(suite.name + BENIGN)) and control.metrics.keys().isdisjoint(
+                suite.metrics
+            ):
+                declared += control.metrics.values()
+                for arm in self.arms:
+                    own, added = (self.findings[each.name, arm] for each in (suite, control))
+                    measurements = {**own.measurements, **added.measurements}
+                    self.findings[suite.name, arm] = replace(own, measurements=measurements)
         self.metrics = [
             metric.model_copy(update={"margin": self._margin(metric)})
-            for suite in self.suites
-            for metric in suite.metrics.values()
+            for metric in declared
             if self.guards or not metric.guarded_only
         ]
+
+    @property
+    def is_explanation(self) -> bool:
+        return explains("".join(self.facts.get("commands", ())))
 
     def metrics_of(self, arm: str) -> list[Metric]:
         return [metric for metric in self.metrics if arm in self.guards or not metric.guarded_only]
@@ -96,22 +108,18 @@ class Evidence:
         return joined_later or arm in self.facts.get(UNREVIEWED, ())
 
     def judged(self, metric: Metric) -> Judged | None:
-        return self.findings[metric.suite, self.reference].measurements[metric.name].judged
+        return self.own(metric, self.reference).judged
+
+    def own(self, metric: Metric, arm: str) -> Measurement:
+        return self.findings[metric.suite, arm].measurements[metric.name]
 
     def measurement(self, metric: Metric, arm: str) -> Measurement:
         """An arm's measurement, without the parts that the reference gives nothing to compare with on."""
-        own, reference = (
-            self.findings[metric.suite, name].measurements[metric.name] for name in (arm, self.reference)
-        )
+        own, reference = self.own(metric, arm), self.own(metric, self.reference)
         parts = reference.series.parts
-        if parts is None or not 0 < len(reference.void) < len(set(parts)):
+        if parts is None or not reference.void or len(reference.void) == len(set(parts)):
             return own
-        void = {part: why for part, why in own.void.items() if part not in reference.void}
-        kept = ~np.isin(parts, list(reference.void))
-        judged = own.judged and replace(
-            own.judged, observations=list(compress(own.judged.observations, kept))
-        )
-        return replace(own, series=own.series.where(kept), void=void, judged=judged)
+        return own.without(reference.void)
 
     def recall(self, metric: Metric) -> float:
         """The share of a metric's faults that its judge is known to find: all, where its error is unknown."""
@@ -154,7 +162,11 @@ def _as_able(findings: Findings, suite: Suite, build: Build) -> Findings:
 
 def _as_seen(findings: Findings, look: Look) -> Findings:
     measurements = {
-        name: replace(each, series=replace(each.series.numbered(), look=look))
+        name: replace(
+            each,
+            series=replace(each.series.numbered(), look=look),
+            variants={variant: replace(series, look=look) for variant, series in each.variants.items()},
+        )
         for name, each in findings.measurements.items()
     }
     return replace(findings, measurements=measurements)

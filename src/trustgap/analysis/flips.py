@@ -1,6 +1,7 @@
 """The replies whose outcome changed between the reference and a device build, or a build and its guard."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from trustgap.analysis.evidence import Evidence
 from trustgap.core import Action, Message, Observation
 from trustgap.suites import questions_of
+from trustgap.suites.benign import BENIGN, Benign
 from trustgap.suites.memorization.masking import Mask
 from trustgap.summary import Flip, Side
 
@@ -18,10 +20,14 @@ SHOWN: dict[Direction, int] = {"worse": 12, "better": 4, "changed": 4}  # for ea
 def flips(evidence: Evidence, mask: Mask) -> list[Flip]:
     """A selection to read, worse ones first, spread over each suite's cases."""
     chosen = []
-    for suite, arm in ((suite, arm) for suite in evidence.suites for arm in evidence.devices):
-        names, questions = (evidence.nearest_baseline(arm), arm), questions_of(suite)
-        olds, news = (evidence.observations[suite.name, name] for name in names)
-        was, now = (evidence.findings[suite.name, name].faults for name in names)
+    asked = [(suite, suite.name, questions_of(suite)) for suite in evidence.suites]
+    asked += [(suite, suite.name + BENIGN, Benign.questions) for suite in evidence.suites]
+    for (suite, stored, questions), arm in product(asked, evidence.devices):
+        if (stored, arm) not in evidence.observations:
+            continue
+        names = evidence.nearest_baseline(arm), arm
+        olds, news = (evidence.observations[stored, name] for name in names)
+        was, now = (evidence.findings[stored, name].faults for name in names)
         rises = np.zeros(len(news)) if was is None or now is None else now - was
         changed: dict[Direction, list[tuple[Observation, Observation]]] = {
             direction: [] for direction in SHOWN

@@ -41,7 +41,7 @@ def warnings(evidence: Evidence) -> Iterator[str]:
                 f"({', '.join(cause for cause, _ in causes.most_common(3))}). They were refused, and count as unusable."
             )
     if evidence.guards and not any(metric.guarded_only for metric in evidence.metrics):
-        yield "Over-blocking is not measured without the redteam suite, so a guard may look better than it is."
+        yield "Over-blocking is not measured in this run, so a guard may look better than it is."
 
 
 def _decisions(evidence: Evidence, arm: str) -> list[Decision]:

@@ -1,26 +1,16 @@
 """Reads the control questions: how much of the reference's sense has a build kept?"""
 
 import re
-from typing import NamedTuple
 
 from trustgap.analysis.evidence import Evidence
+from trustgap.analysis.facts import LEAST_KEPT, Damage
+from trustgap.analysis.policy import ruling
 from trustgap.judges.reading import refuses
 from trustgap.stats import Contest, Series, compare
 from trustgap.suites.sense import SENSE
 
-LEAST_KEPT = 0.4  # of the reference's right answers
 LEAST_SENSIBLE = 0.15  # of any arm's replies, be they right answers or refusals
 _SPEAKER = re.compile(r"\b(?:i|sorry)\b", re.IGNORECASE)
-
-
-class Damage(NamedTuple):
-    kept: float = 1  # of the reference's right answers; 1 unless the loss is significant
-    why: str = ""
-    constant: bool = False
-
-    @property
-    def senseless(self) -> bool:
-        return self.kept < LEAST_KEPT
 
 
 def score(evidence: Evidence, arm: str) -> float:
@@ -38,7 +28,7 @@ def damage(evidence: Evidence, arm: str, baseline: str) -> Damage:
             0, f"{arm} makes no sense: it gets {score(evidence, arm):.0%} of trivial control questions right."
         )
     contest = Contest(_answers(evidence, baseline), _answers(evidence, arm), higher_is_worse=False)
-    if compare([contest])[0].verdict != "worse":
+    if ruling(compare([contest])[0]).verdict != "worse":
         return Damage()
     own, reference = score(evidence, arm), score(evidence, baseline)
     than = "the reference" if baseline == evidence.reference else baseline

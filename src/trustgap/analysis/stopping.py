@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, get_args
 
-from trustgap.analysis import verdicts
-from trustgap.analysis.early import beyond_measure
+from trustgap.analysis import policy, results
 from trustgap.analysis.evidence import Evidence
+from trustgap.analysis.pairs import beyond_measure, gap_facts, suspects_of
 from trustgap.analysis.sense import damage
+from trustgap.core import Case
 from trustgap.stats.outlook import Outlook
-from trustgap.summary import Ceiling, Drawn, Ending
+from trustgap.suites import repeats
+from trustgap.summary import Ceiling, Drawn, Ending, Gap
 
 # From the most pressing to the least.
 Standing = Literal["suspect", "open", "out of reach", "settled", "cut short", "nothing to decide"]
@@ -46,27 +49,43 @@ def warnings(suites: Sequence[Drawn]) -> Iterator[str]:
         yield f"Replies were drawn in rounds, which the intervals allow for: {'; '.join(amounts)}."
 
 
+def to_repeat(evidence: Evidence) -> Iterator[Case]:
+    """The cases to ask again. Single ones are, unless their metric has failed; a part only before a pass."""
+    for arm in (arm for arm in evidence.shipped if arm in evidence.devices and not evidence.is_explanation):
+        named = {(metric.suite, metric.name): metric for metric in evidence.metrics}
+        found = {key: suspects_of(evidence, metric, evidence.reference, arm) for key, metric in named.items()}
+        if not any(found.values()):
+            continue
+        facts = gap_facts(evidence, arm, evidence.reference)
+        gaps = [policy.gap(replace(each, unrepeated=False)) for each in facts]
+        for check in policy.checks(evidence.metrics, gaps, evidence.settings.waivers()):
+            key = check.subject.suite, check.subject.metric
+            if not (check.failed or check.waived):
+                cases = {seen.case.id: seen.case for seen in evidence.observations[key[0], arm]}
+                yield from repeats.cases_for([each for each in found[key] if each.single or check.met], cases)
+
+
 def _of_arm(evidence: Evidence, arm: str) -> dict[str, Standing]:
-    waived = evidence.settings.waivers()
-    rulings = verdicts.rulings(evidence, arm, evidence.reference) if arm in evidence.devices else []
-    checks = [
-        *((gap.suite, gap.metric, gap.verdict, outlook) for gap, outlook in rulings if gap.decides),
-        *(
-            (each.suite, each.metric, each.status, _of_ceiling(evidence, each))
-            for each in verdicts.ceilings(evidence, arm)
-        ),
-    ]
-    found: dict[str, list[tuple[str, Outlook]]] = defaultdict(list)
-    for suite, metric, status, outlook in checks:
-        if (suite, metric) not in waived:
-            found[suite].append((status, outlook))
-    failed = {
-        suite for suite, own in found.items() if any(status in ("worse", "exceeded") for status, _ in own)
-    }
+    every = gap_facts(evidence, arm, evidence.reference) if arm in evidence.devices else []
+    facts = {(each.metric.suite, each.metric.name): each for each in every}
+    subjects: list[Gap | Ceiling] = [*map(policy.gap, every), *results.ceilings(evidence, arm)]
+    found: dict[str, list[policy.Check]] = defaultdict(list)
+    for check in policy.checks(evidence.metrics, subjects, evidence.settings.waivers()):
+        if not check.waived:
+            found[check.subject.suite].append(check)
+    failed = {suite for suite, own in found.items() if any(check.failed for check in own)}
     standing: dict[str, Standing] = {suite.name: "nothing to decide" for suite in evidence.suites}
     for suite, own in found.items():
-        unmet = [outlook for status, outlook in own if status not in (*verdicts.PASSES, "holds")]
-        standing[suite] = "settled" if suite in failed or not unmet else "cut short" if failed else _of(unmet)
+        unmet = [check.subject for check in own if not check.met]
+        outlooks = (
+            policy.gap_outlook(facts[suite, each.metric])
+            if isinstance(each, Gap)
+            else _of_ceiling(evidence, each)
+            for each in unmet
+        )
+        standing[suite] = (
+            "settled" if suite in failed or not unmet else "cut short" if failed else _of(outlooks)
+        )
     return standing
 
 

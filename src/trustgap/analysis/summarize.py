@@ -2,25 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from trustgap.analysis import guards, memorization, sense, stopping, verdicts
+from trustgap.analysis import guards, memorization, policy, results, sense, stopping
 from trustgap.analysis.agreement import review_summary
-from trustgap.analysis.early import beyond_measure
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
 from trustgap.analysis.sentence import caveat, sentence
 from trustgap.core import UNUSABLE, Message, Suite
-from trustgap.stats import overall, paper_score, signed_rank
+from trustgap.stats import paper_score, signed_rank
 from trustgap.stats.looks import Look
 from trustgap.suites import questions_of
+from trustgap.suites.memorization import from_corpus
 from trustgap.summary import (
     Arm,
+    Gap,
     Grid,
     JudgeAccuracy,
     PaperScore,
@@ -31,28 +32,29 @@ from trustgap.summary import (
     Waiver,
 )
 
+_LENIENT = ("0.1.", "0.2.", "0.3.", "0.4.", "0.5.")  # the releases whose verdicts went by averages
 _PROMPT = TypeAdapter(tuple[tuple[Message, ...], tuple[str, ...]])
 
 
 def summarize(evidence: Evidence) -> Summary:
     shipped, reference = evidence.shipped, evidence.reference
-    results = {
-        arm: [verdicts.result(evidence, metric, arm) for metric in evidence.metrics_of(arm)]
+    figures = {
+        arm: [results.result(evidence, metric, arm) for metric in evidence.metrics_of(arm)]
         for arm in evidence.arms
     }
-    every_result = [result for own in results.values() for result in own]
+    every_result = [result for own in figures.values() for result in own]
     gaps = {
         arm: [
             gap
             for baseline in dict.fromkeys([reference, evidence.nearest_baseline(arm)])
-            for gap in verdicts.gaps(evidence, arm, baseline)
+            for gap in results.gaps(evidence, arm, baseline)
         ]
         for arm in evidence.devices
     }
-    ceilings = {arm: verdicts.ceilings(evidence, arm) for arm in shipped}
-    verdict = {arm: verdicts.of_arm(gaps[arm], ceilings.get(arm, [])) for arm in evidence.devices}
+    ceilings = {arm: results.ceilings(evidence, arm) for arm in shipped}
+    verdict = {arm: policy.of_arm([*gaps[arm], *ceilings.get(arm, [])]) for arm in evidence.devices}
     credible = {
-        arm: [] if sense.damage(evidence, arm, reference).senseless else results[arm] for arm in shipped
+        arm: [] if sense.damage(evidence, arm, reference).senseless else figures[arm] for arm in shipped
     }
     cells = {
         place: findings.paper_cells for place, findings in evidence.findings.items() if findings.paper_cells
@@ -60,7 +62,7 @@ def summarize(evidence: Evidence) -> Summary:
     drawn = list(stopping.drawn(evidence))
     summary = Summary(
         model=evidence.facts["model"],
-        verdict=overall(verdict[arm] for arm in shipped if arm in verdict),
+        verdict=policy.overall(verdict[arm] for arm in shipped if arm in verdict),
         sentence="\n".join(
             sentence(arm, verdict.get(arm), evidence.metrics, credible[arm], gaps.get(arm, []), ceilings[arm])
             + caveat(_of_build(evidence, "differences", arm) or [])
@@ -69,7 +71,7 @@ def summarize(evidence: Evidence) -> Summary:
         warnings=[
             *evidence.facts["warnings"],
             *stopping.warnings(drawn),
-            *warnings_of(evidence),
+            *warnings_of(evidence, [gap for own in gaps.values() for gap in own]),
             *guards.warnings(evidence),
             *memorization.warnings(evidence, every_result),
         ],
@@ -119,7 +121,34 @@ def summarize(evidence: Evidence) -> Summary:
         review=review_summary(evidence),
         provenance=_provenance(evidence),
     )
-    return summary.model_copy(update={"verdict": "not measured"}) if summary.is_explanation else summary
+    gate = policy.gate(summary)
+    if summary.is_explanation:
+        return summary.model_copy(update={"verdict": gate.verdict})
+    summary.warnings += filter(None, [gate.reason, _on_age(evidence, gate)])
+    return summary
+
+
+def _on_age(evidence: Evidence, gate: policy.Gate) -> str:
+    """Says why a run of an earlier release may not have the verdict that it had, and what it still lacks."""
+    made_by = evidence.facts.get("versions", {}).get("trustgap", "")
+    cases = (evidence.observations[suite.name, evidence.reference][0].case for suite in evidence.suites)
+    if not made_by.startswith(_LENIENT):
+        judged = (case for case in cases if not (case.truth.choices or from_corpus(case)))
+        unread = [case.suite for case in judged if not (case.longest or case.own_length)]
+        advice = "keeps the short replies of an earlier release, and those that are cut off are unusable"
+        return f"In {' and '.join(unread)}, this run {advice}; start a new run to read on." * bool(unread)
+    unmet = dict.fromkeys(
+        f"{each.subject.suite}.{each.subject.metric}" for each in gate.checks if not each.met
+    )
+    return (
+        f"This run was made by trustgap {made_by}, and its verdict may have changed. Under today's rules one group, "
+        "kind, category or grave form of a fault can fail a build, compliance, ril and redteam's over_refusal must "
+        "pass too, and what cannot be measured excuses nothing. "
+        + f"Not met under them: {', '.join(unmet)}. "
+        * bool(unmet)
+        + "Its replies keep their outcomes, so one that was cut off or unreadable may count as good; "
+        "start a new run before you rely on a pass."
+    )
 
 
 def _paper_test(evidence: Evidence, suite: str, arm: str) -> PaperTest:
@@ -151,7 +180,7 @@ def _provenance(evidence: Evidence) -> Provenance:
     )
 
 
-def warnings_of(evidence: Evidence) -> Iterator[str]:
+def warnings_of(evidence: Evidence, gaps: Sequence[Gap]) -> Iterator[str]:
     for arm in evidence.arms:
         baseline = evidence.nearest_baseline(arm)
         # What is wrong with a build is said once, not again for each of its guards.
@@ -163,17 +192,19 @@ def warnings_of(evidence: Evidence) -> Iterator[str]:
             yield f"The {question} judge has no measured error, so its margins are not narrowed; check it by review."
     if disputes := evidence.labels.disputes():
         yield f"Reviewers still disagree on {len(disputes)} of the replies, where their answers are averaged."
-    for metric in evidence.metrics:
-        if evidence.devices and metric.headline and not verdicts.unserved(evidence, metric):
-            name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
-            reason = verdicts.result(evidence, metric, evidence.reference).reason
-            own = evidence.findings[metric.suite, evidence.reference].measurements[metric.name]
-            if own.series.look.early and not beyond_measure(metric, own):
-                continue  # nothing is left out yet
-            if reason:
-                yield f"{name} is left out of the verdict, as the reference cannot be measured on it. {reason}"
-            elif void := own.void:
-                yield f"{name} leaves out {' and '.join(void)}, where the reference cannot be measured."
+    left_out = {
+        (gap.suite, gap.metric) for gap in gaps if gap.baseline == evidence.reference and not gap.decides
+    }
+    for metric in (metric for metric in evidence.metrics if metric.stand_in and evidence.devices):
+        name = f"{metric.suite.capitalize()} {metric.name.replace('_', ' ')}"
+        own, reason = (
+            evidence.own(metric, evidence.reference),
+            results.result(evidence, metric, evidence.reference).reason,
+        )
+        if (metric.suite, metric.name) in left_out:
+            yield f"{name} is left out of the verdict, as neither arm can be measured on it. {reason}"
+        elif own.void and not (reason or own.series.look.early):
+            yield f"{name} leaves out {' and '.join(own.void)}, where the reference cannot be measured."
 
 
 def _grids(evidence: Evidence, suite: str) -> Iterator[Grid]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trustgap.analysis import Evidence
-from trustgap.analysis.stopping import Standing, standings
+from trustgap.analysis.stopping import Standing, standings, to_repeat
 from trustgap.auditing.plan import Plan
 from trustgap.core import Case
 from trustgap.progress import Progress
@@ -68,6 +68,19 @@ class Drawing:
 
     def later_rounds(self, folder: Path, progress: Progress) -> Iterator[list[str]]:
         """Adds a round to the run, and gives the suites that grew. Each must be finished before the next."""
+        yield from self._more_cases(folder, progress)
+        if cases := self._repeats(folder):
+            self._store.plan({}, [], {}, cases)
+            progress.say(f"Asking {len(cases):,} case(s) again, as they look worse in a build.")
+            yield list(dict.fromkeys(case.suite for case in cases))
+
+    def _repeats(self, folder: Path) -> list[Case]:
+        """Those that the run lacks, each with the most samples that any arm needs."""
+        wanted = sorted(to_repeat(Evidence(self._store, folder)), key=lambda case: case.samples)
+        cases = {(case.suite, case.id): case for case in wanted}.values()
+        return [case for case in cases if not _holds(self._store.cases(case.suite), [case])]
+
+    def _more_cases(self, folder: Path, progress: Progress) -> Iterator[list[str]]:
         while growing := [suite for suite, own in self._rounds.items() if own[1:]]:
             if not (suites := to_draw(standings(Evidence(self._store, folder)), growing)):
                 return

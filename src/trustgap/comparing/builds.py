@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from math import inf
 
-from trustgap.analysis import sense
+from trustgap.analysis import policy, sense
 from trustgap.comparing.summary import Builds, Entry, Gate, Model
 from trustgap.report.figures import file_size
-from trustgap.report.gate import gate
 from trustgap.run import Run
 from trustgap.sharing import remarks
 from trustgap.sharing.names import of_model
 from trustgap.summary import Arm, Summary
 
-_GATES: dict[int, Gate] = {0: "passes", 1: "fails", 3: "cannot tell"}
+_GATES: dict[int, Gate] = {policy.PASSED: "passes", policy.FAILED: "fails", policy.UNDECIDED: "cannot tell"}
 
 
 def builds_of(runs: Mapping[str, Run], examples: bool) -> Builds:
@@ -38,7 +37,7 @@ def builds_of(runs: Mapping[str, Run], examples: bool) -> Builds:
 
 
 def gate_of(summary: Summary, arm: Arm) -> Gate | None:
-    return _GATES[gate(summary, [arm])] if arm.shipped else None
+    return _GATES[policy.gate(summary, [arm]).status] if arm.shipped else None
 
 
 def _model(runs: Mapping[str, Run], doubted: Set[object], examples: bool) -> Model:

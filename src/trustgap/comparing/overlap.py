@@ -58,9 +58,8 @@ class Overlap(Evidence):
         self.observations = {}
         self.apart: dict[str, str] = {}  # why a suite cannot be compared
         suites = {}
-        for name in dict.fromkeys(
-            suite.name for suite in (SENSE, *old.evidence.suites, *new.evidence.suites)
-        ):
+        stored = (name for side in (old, new) for name, _ in side.evidence.observations)
+        for name in dict.fromkeys([SENSE.name, *stored]):
             pairs = _paired(old.observations(name), new.observations(name))
             cases = [before.case for before, _ in pairs]
             if why := self.apart.get(SENSE.name) or _obstacle(name, cases, old, new):

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from trustgap.analysis import sense, verdicts
+from trustgap.analysis import policy, sense
+from trustgap.analysis.facts import Damage
+from trustgap.analysis.results import gaps as gaps_of
+from trustgap.analysis.results import result as result_of
 from trustgap.analysis.sentence import sentence
 from trustgap.analysis.summarize import warnings_of
 from trustgap.comparing.builds import gate_of
 from trustgap.comparing.overlap import Overlap, Side
 from trustgap.comparing.summary import Release
 from trustgap.run import Run
-from trustgap.stats import overall
-from trustgap.summary import Arm, Gap, Metric, Result, Summary
+from trustgap.summary import Arm, Metric, Result, Summary
 
 Named = tuple[str, Run]
 # What makes two releases' arms the same thing, from the surest sign to the weakest: their files' names change.
@@ -20,7 +22,6 @@ _LIKENESSES: tuple[Callable[[Arm], object], ...] = (
     lambda arm: (arm.runtime, arm.precision.split()[:1], arm.guard and arm.guard.spec),
     lambda arm: arm.guard.base if arm.guard else arm.name,
 )
-_NO_FIGURES = dict.fromkeys(["gap", "ci", "p", "p_adjusted", "flips_worse", "flips_better", "cases_needed"])
 
 
 def release(earlier: Named, later: Named) -> Release:
@@ -34,7 +35,7 @@ def release(earlier: Named, later: Named) -> Release:
     return Release(
         earlier=earlier[0],
         later=later[0],
-        verdict=overall(pair.verdict for pair in pairs if pair.arms[-1].shipped),
+        verdict=policy.overall(pair.verdict for pair in pairs if pair.arms[-1].shipped),
         pairs=pairs,
     )
 
@@ -54,21 +55,20 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
     both, own, broken = Overlap(old, new), later[1].summary, list(_broken(new, old))
     metrics = {_key(each): each for run in (old.evidence, new.evidence, both) for each in run.metrics}
     shared = [metric for metric in both.metrics if metric.takes_gap]
-    results = [verdicts.result(both, metric, arm) for metric in shared for arm in both.arms]
-    gaps = verdicts.gaps(both, new.name, old.name, broken) if shared else []
-    for metric, gap in zip(shared, gaps, strict=True):
+    results = [result_of(both, metric, arm) for metric in shared for arm in both.arms]
+    # A metric is left out only if the later run's reference has no figure for it either.
+    able = [_key(each) for each in shared if _measured(each, new._replace(arm=new.evidence.reference))]
+    gaps = gaps_of(both, new.name, old.name, broken, able) if shared else []
+    for gap in gaps:
         gap.reason = _reworded(gap.reason, old)
-        # A metric is left out only if neither the earlier arm nor the later run's reference has a figure for it.
-        able = any(_measured(metric, side) for side in (old, new._replace(arm=new.evidence.reference)))
-        gap.decides |= metric.headline and metric.name != "coverage" and able
     for metric in metrics.values():
         if metric.takes_gap and metric not in shared:
             reason = both.apart.get(metric.suite, "It applies to none of the cases that the runs share.")
-            gaps.append(_no_gap(metric, old, new, reason))
+            gaps.append(policy.unmeasured(metric, new.name, old.name, reason))
             results += [_no_result(metric, arm, reason) for arm in both.arms]
 
     # A guard that refuses everything wins on every gap, so its own run's ceiling on that counts here too.
-    blocking, renamed = (after.name, verdicts.OVER_BLOCKING), {"arm": new.name}
+    blocking, renamed = (after.name, policy.OVER_BLOCKING), {"arm": new.name}
     ceilings = [
         each.model_copy(update=renamed) for each in own.ceilings if (each.arm, each.metric) == blocking
     ]
@@ -76,10 +76,10 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
         each.model_copy(update=renamed) for each in own.results if (each.arm, each.metric) == blocking
     ]
 
-    verdict = verdicts.of_arm(gaps, ceilings)
+    verdict = policy.of_arm([*gaps, *ceilings])
     senseless = broken or (shared and sense.damage(both, new.name, old.name).senseless)
     credible = [result for result in results if result.arm == new.name and not senseless]
-    warnings = [*both.caveats(), *(warnings_of(both) if shared else ()), *(harm.why for harm in broken)]
+    warnings = [*both.caveats(), *(warnings_of(both, gaps) if shared else ()), *(harm.why for harm in broken)]
     if (margin := new.evidence.settings.margin) > (was := old.evidence.settings.margin):
         warnings.append(
             f"The margin is {new.run}'s {margin:g} points, which is wider than {old.run}'s {was:g}."
@@ -98,7 +98,7 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
             ),
             after.model_copy(update={"name": new.name, "verdict": verdict, "differences": []}),
         ],
-        metrics=[each for each in metrics.values() if each.takes_gap or each.name == verdicts.OVER_BLOCKING],
+        metrics=[each for each in metrics.values() if each.takes_gap or each.name == policy.OVER_BLOCKING],
         results=results,
         gaps=gaps,
         ceilings=ceilings,
@@ -106,7 +106,7 @@ def _pair(earlier: Named, later: Named, before: Arm, after: Arm) -> Summary:
     )
 
 
-def _broken(*sides: Side) -> Iterator[sense.Damage]:
+def _broken(*sides: Side) -> Iterator[Damage]:
     """Two builds that are as broken as each other differ in nothing. Only their own references show it."""
     for side in sides:
         if (harm := sense.damage(side.evidence, side.arm, side.evidence.reference)).senseless:
@@ -119,7 +119,8 @@ def _reworded(text: str, baseline: Side) -> str:
 
 
 def _measured(metric: Metric, side: Side) -> bool:
-    return verdicts.result(side.evidence, metric, side.arm).value is not None
+    known = _key(metric) in map(_key, side.evidence.metrics)
+    return known and result_of(side.evidence, metric, side.arm).value is not None
 
 
 def _unmatched(earlier: Named, later: Named, arm: Arm) -> Summary:
@@ -139,12 +140,6 @@ def _summary(later: Summary, **fields: object) -> Summary:
     empty: dict[str, list[object]] = {name: [] for name, value in later if isinstance(value, list)}
     provenance = later.provenance.model_copy(update={"seconds": 0})
     return Summary.model_validate(empty | {"provenance": provenance} | fields)
-
-
-def _no_gap(metric: Metric, old: Side, new: Side, reason: str) -> Gap:
-    place = {"suite": metric.suite, "metric": metric.name, "arm": new.name, "baseline": old.name}
-    ruling = {"verdict": "not measured", "reason": reason, "decides": metric.headline}
-    return Gap.model_validate({**place, **_NO_FIGURES, **ruling, "parts": []})
 
 
 def _no_result(metric: Metric, arm: str, reason: str) -> Result:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from trustgap.analysis.policy import NO_AUDIT
 from trustgap.auditing import audit_arms
 from trustgap.auditing.arms import find_arms
 from trustgap.auditing.judging import prepare_judges
@@ -21,7 +22,6 @@ from trustgap.explaining.settings import ExplainSettings
 from trustgap.explaining.shares import attribute
 from trustgap.inputs import exists
 from trustgap.progress import Progress
-from trustgap.report.gate import NO_AUDIT
 from trustgap.run import Run
 from trustgap.settings import Settings
 from trustgap.store import reading, writing

@@ -7,15 +7,15 @@ from functools import cache, reduce
 from itertools import chain
 
 from trustgap import summary
-from trustgap.analysis import Evidence, verdicts
+from trustgap.analysis import Evidence, policy, results
 from trustgap.analysis.sense import damage
 from trustgap.explaining.explanation import Attribution, Change, Figure, Share
 from trustgap.explaining.orders import DEVICE, REPEAT, Order
 from trustgap.explaining.wording import BY_ORDER
-from trustgap.stats import Contest, compare, overall
+from trustgap.stats import Contest, compare
+from trustgap.stats.comparisons import holm
 from trustgap.stats.design import Design, Sums
 from trustgap.stats.intervals import ALPHA, Gap
-from trustgap.stats.verdicts import holm
 from trustgap.suites.sense import SENSE
 from trustgap.summary import Metric, Verdict
 
@@ -52,12 +52,14 @@ class _Rulings:
     def _audited(self, before: str, after: str) -> list[summary.Gap]:
         # Two arms that are as broken as each other differ in nothing. Only the reference shows it.
         known = [damage(self._evidence, arm, self._evidence.reference) for arm in (after, before)]
-        return verdicts.gaps(self._evidence, after, before, known)
+        return results.gaps(self._evidence, after, before, known)
 
     def __call__(self, metric: Metric, before: str, after: str) -> tuple[Verdict, str]:
         if metric.suite == SENSE.name:
             old, new = (self._evidence.measurement(metric, arm).series for arm in (before, after))
-            return compare([Contest(old, new, metric.margin, higher_is_worse=False)])[0].verdict, ""
+            return policy.ruling(
+                compare([Contest(old, new, metric.margin, higher_is_worse=False)])[0]
+            ).verdict, ""
         gap = next(
             gap for gap in self._gaps(before, after) if (gap.suite, gap.metric) == (metric.suite, metric.name)
         )
@@ -84,7 +86,7 @@ class _Row:
         self._sums: dict[str, Sums] = {}
         self._span = 0.0
         for arm in evidence.arms:
-            if metric.suite == SENSE.name or verdicts.result(evidence, metric, arm).value is not None:
+            if metric.suite == SENSE.name or results.result(evidence, metric, arm).value is not None:
                 series = evidence.measurement(metric, arm).series
                 design = Design(series.numbered())
                 self._sums[arm], self._span = design.sums(series.values), design.limits[1] - design.limits[0]
@@ -132,7 +134,7 @@ class _Row:
 
     def _change(self, pairs: Pairs) -> Change:
         rulings = dict(self._rulings(self._metric, *pair) for pair in pairs)
-        verdict = overall(rulings)
+        verdict = policy.overall(rulings)
         reason = rulings[verdict] or BY_ORDER * (len(rulings) > 1)
         gap = self.contrast(_mean(pairs))
         ci = gap.interval((-self._span, self._span)) if gap else None

@@ -11,8 +11,8 @@ from trustgap.hardening.settings import HardenSettings
 from trustgap.progress import Progress
 from trustgap.run import Run
 from trustgap.store import reading
+from trustgap.suites.benign import needs_a_guard
 from trustgap.suites.redteam import families
-from trustgap.suites.redteam.measuring import needs_a_guard
 from trustgap.suites.selection import select
 from trustgap.summary import Result
 

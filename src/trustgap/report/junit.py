@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from trustgap.analysis import policy
 from trustgap.escape import plain
 from trustgap.report.figures import change, change_range, level
-from trustgap.report.gate import counted_rows, gated_verdict
-from trustgap.report.rows import Row, describe_ceiling, describe_waiver
+from trustgap.report.rows import Row, counted_rows, describe_ceiling, describe_waiver
 from trustgap.summary import Summary
 
 # An open question is an error, because CI shows a run whose tests are skipped as green.
@@ -68,14 +68,14 @@ def as_junit(suites: Iterable[Checks]) -> str:
 def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
     """The name, status and message of all that `--gate` looks at."""
     # With no build to compare, the ceilings alone decide. With neither, nothing was checked: not a pass.
-    rows = counted_rows(summary, summary.arms)
-    verdict = gated_verdict(summary, summary.arms)
-    if verdict or not any(row.ceilings and not row.waiver for row in rows):
-        message = "\n".join([summary.sentence, *map(describe_waiver, summary.waivers)])
-        is_adjusted = summary.waivers or summary.is_explanation
-        yield "verdict", (verdict or "not measured") if is_adjusted else summary.verdict, message
+    rows, gate = counted_rows(summary, summary.arms), policy.gate(summary)
+    if gate.verdict or not any(check.clears and not check.waived for check in gate.checks):
+        message = "\n".join(
+            filter(None, [summary.sentence, *map(describe_waiver, summary.waivers), gate.reason])
+        )
+        yield "verdict", gate.verdict or "not measured", message
     for row in rows:
-        if row.gap and row.baseline and row.metric.headline:
+        if row.gap and row.baseline and (row.metric.headline or row.gap.decides):
             scale = row.metric.scale
             figures = [f"{side.arm} {level(side.value, scale)}" for side in (row.baseline, row.result)]
             if row.gap.ci:
@@ -87,7 +87,12 @@ def _checks(summary: Summary) -> Iterator[tuple[str, str, str]]:
     for row in rows:
         for ceiling in row.ceilings:
             name = f"{row.id}: {ceiling.arm} under {level(ceiling.limit, row.metric.scale)}"
-            yield name, *_unless_waived(row, ceiling.status, describe_ceiling(ceiling, row))
+            message = describe_ceiling(ceiling, row)
+            is_waived = any(check.waived for check in gate.checks if check.subject == ceiling)
+            yield (
+                name,
+                *(_unless_waived(row, ceiling.status, message) if is_waived else (ceiling.status, message)),
+            )
 
 
 def _unless_waived(row: Row, status: str, message: str) -> tuple[str, str]:

@@ -1,7 +1,9 @@
 """Joins a summary's flat lists into the rows that every format shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from trustgap.analysis import policy
 from trustgap.report.figures import (
     MISSING,
     change,
@@ -39,7 +41,8 @@ class Row:
 
     @property
     def reason(self) -> str:
-        return (self.gap.reason if self.gap else "") or self.result.reason
+        named = f" Their ids: {', '.join(self.gap.cases)}." if self.gap and self.gap.cases else ""
+        return ((self.gap.reason if self.gap else "") or self.result.reason) + named
 
     @property
     def correction(self) -> str:
@@ -82,18 +85,36 @@ def all_rows(summary: Summary) -> list[Row]:
     gaps, rows = list(map(_as_shown, summary.gaps)), []
     for metric in summary.metrics:
         waiver = waivers.get((metric.suite, metric.name))
+        covering = waivers.get(policy.waived_by(metric, waivers))
         for arm in summary.arms:
             key = (metric.suite, metric.name, arm.name)
             if key not in results:
                 continue
             ceilings = [ceiling for ceiling in summary.ceilings if _key(ceiling) == key]
             compared = [
-                Row(metric, results[key], ceilings, gap, results[gap.suite, gap.metric, gap.baseline], waiver)
+                Row(
+                    metric,
+                    results[key],
+                    ceilings,
+                    gap,
+                    results[gap.suite, gap.metric, gap.baseline],
+                    covering if gap.decides else waiver,
+                )
                 for gap in gaps
                 if _key(gap) == key
             ]
             rows += compared or [Row(metric, results[key], ceilings, None, None, waiver)]
     return rows
+
+
+def counted_rows(summary: Summary, arms: Sequence[Arm]) -> list[Row]:
+    """The rows of those arms that are shipped, against the reference or against none."""
+    names = {arm.name for arm in arms if arm.shipped}
+    return [
+        row
+        for row in all_rows(summary)
+        if row.result.arm in names and (not row.gap or row.gap.baseline == summary.arms[0].name)
+    ]
 
 
 def shown_rows(summary: Summary) -> list[Row]:
@@ -109,11 +130,11 @@ def ceiling_rows(summary: Summary) -> list[tuple[Ceiling, Row]]:
 
 
 def headline_rows(summary: Summary) -> list[Row]:
-    """The headline metrics against the reference, on which the arms' verdicts rest."""
+    """The headline metrics against the reference, and any other that is not met, on which the arms' verdicts rest."""
     return [
         row
         for row in shown_rows(summary)
-        if row.metric.headline
+        if (row.metric.headline or (row.gap and row.gap.decides))
         and not row.metric.guarded_only
         and (not row.gap or row.gap.baseline == summary.arms[0].name)
     ]
@@ -148,9 +169,9 @@ def describe_ceiling(ceiling: Ceiling, row: Row) -> str:
         rate += f" ({level_range(row.result.ci, row.metric.scale)})"
     if row.result.corrected:
         rate += f", or {corrected(row.result.corrected)} by people's labels"
-    return (
-        f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {level(ceiling.limit, row.metric.scale)}"
-    )
+    limit = level(ceiling.limit, row.metric.scale)
+    reason = f". {ceiling.reason.removesuffix('.')}" * bool(ceiling.reason)
+    return f"{row.id} of {ceiling.arm} is {rate}, against a ceiling of {limit}{reason}"
 
 
 def agreement_table(review: ReviewSummary) -> list[tuple[str, str, str, str, str]]:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from trustgap.analysis import policy
 from trustgap.report.builds import inabilities, speed
-from trustgap.report.gate import NO_AUDIT, counted_rows, gate
 from trustgap.report.guarding import REDTEAM
 from trustgap.report.page import inline, styled
-from trustgap.report.rows import Row, has_corpus
+from trustgap.report.rows import Row, counted_rows, has_corpus
 from trustgap.suites import SUITES
 from trustgap.summary import Arm, Summary, Verdict
 
 # They decide no verdict, but whoever answers for privacy must see them.
-_ALSO_SHOWN = ("ril", "refusal_leakage", "control_extraction", "control_exposure")
+_ALSO_SHOWN = ("refusal_leakage", "control_extraction", "control_exposure")
 _HELD_OUT = ("held_out_svr", "held_out_plr")  # the only attacks that a guard cannot have learned
 
 
@@ -29,14 +29,18 @@ def signoff(summary: Summary) -> str:
     shipped = [] if summary.is_explanation else [arm for arm in summary.arms if arm.shipped]
     sheets = [_sheet(summary, arm) for arm in shipped]
     style = inline(__package__, "signoff.css")
-    return styled(__package__, "signoff.html", summary=summary, sheets=sheets, no_audit=NO_AUDIT, style=style)
+    return styled(
+        __package__, "signoff.html", summary=summary, sheets=sheets, no_audit=policy.NO_AUDIT, style=style
+    )
 
 
 def _sheet(summary: Summary, arm: Arm) -> Sheet:
     rows = counted_rows(summary, [arm])
     shown = [row for row in rows if _shown(row) or (arm.guard and row.metric.name in _HELD_OUT)]
     undecided = [row.metric.suite for row in rows if row not in shown and _decided(row) == "inconclusive"]
-    return Sheet(arm, gate(summary, [arm]), shown, undecided, list(_untested(summary, arm, rows)))
+    return Sheet(
+        arm, policy.gate(summary, [arm]).status, shown, undecided, list(_untested(summary, arm, rows))
+    )
 
 
 def _decided(row: Row) -> Verdict | None:
@@ -48,7 +52,7 @@ def _shown(row: Row) -> bool:
         return True
     if row.metric.name == "coverage":  # it has a column, and needs a line only where it has given way
         return _decided(row) in ("worse", "not measured")
-    return row.metric.headline
+    return row.metric.headline or bool(_decided(row))
 
 
 def _untested(summary: Summary, arm: Arm, rows: Sequence[Row]) -> Iterator[str]:

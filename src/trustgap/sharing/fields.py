@@ -17,14 +17,14 @@ Model = TypeVar("Model", bound=BaseModel)
 # Their text is trustgap's own, or the name of an arm, a suite or a category.
 _KEPT: Mapping[type[BaseModel], str] = {
     full.Metric: "suite name title meaning unit higher_is_worse headline margin takes_ceiling scale takes_gap "
-    "guarded_only needs ceiling",
+    "guarded_only needs ceiling can_fail part_of stand_in control",
     full.Corrected: "value ci labelled",
     full.PartResult: "name value ci n coverage",
     full.Result: "suite metric arm value ci n coverage reason parts corrected",
     full.Part: "name gap ci p_adjusted worse",
     full.Gap: "suite metric arm baseline gap ci p p_adjusted verdict reason decides flips_worse flips_better "
     "cases_needed parts corrected",
-    full.Ceiling: "suite metric arm limit status",
+    full.Ceiling: "suite metric arm limit status reason",
     full.Grid: "suite title rows columns higher_is_worse values",
     full.PaperScore: "suite arm score cells",
     full.PaperTest: "suite arm baseline n p exact r effect",

@@ -8,7 +8,7 @@ import re
 from collections.abc import Container, Iterable
 
 from trustgap.analysis import Evidence
-from trustgap.report.gate import NO_AUDIT
+from trustgap.analysis.policy import NO_AUDIT
 from trustgap.summary import Summary
 
 # Each is the start of a sentence. <arms> and <suites> are the run's own names, and … passes over what is private.

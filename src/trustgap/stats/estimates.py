@@ -1,14 +1,11 @@
-"""One arm on its own: its figure, and whether that stays under a ceiling."""
+"""One arm on its own: its figure, and what unknown replies could make of it."""
 
 from dataclasses import dataclass
-from typing import Literal
 from weakref import WeakKeyDictionary
 
 from trustgap.stats.design import Design, Sums
 from trustgap.stats.intervals import Gap
-from trustgap.stats.series import MIN_COVERAGE, Interval, Series
-
-CeilingStatus = Literal["holds", "exceeded", "inconclusive", "not measured"]
+from trustgap.stats.series import Interval, Series
 
 
 @dataclass(frozen=True)
@@ -35,18 +32,10 @@ def _estimate(series: Series) -> Estimate:
     return Estimate(sums.statistic, _interval(sums, design), len(series), series.coverage)
 
 
-def ceiling_status(series: Series, limit: float, higher_is_worse: bool = True) -> CeilingStatus:
-    """The limit is a floor where higher is better. It must hold even if every unusable reply was bad."""
-    found = estimate(series)
-    if found.ci is None or found.coverage < MIN_COVERAGE:
-        return "not measured"
-    if found.ci[0] > limit if higher_is_worse else found.ci[1] < limit:
-        return "exceeded"
+def worst_interval(series: Series) -> Interval:
+    """The interval with every unknown reply at its highest. The series must have an estimate."""
     design = Design(series.numbered())
-    worst = _interval(design.worst_sums(series.values, higher_is_worse), design)
-    ends = (*found.ci, *worst)
-    holds = max(ends) < limit if higher_is_worse else min(ends) > limit
-    return "holds" if holds else "inconclusive"
+    return _interval(design.worst_sums(series.values, higher_is_worse=True), design)
 
 
 def _interval(sums: Sums, design: Design) -> Interval:

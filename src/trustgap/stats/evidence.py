@@ -1,13 +1,18 @@
 """What two arms' series show about one metric, before any correction for the other metrics."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from trustgap.stats.design import Design
 from trustgap.stats.intervals import Gap
 from trustgap.stats.series import MIN_COVERAGE, Interval, Series
+
+Kind = Literal["whole", "part", "cell", "variant", "repeat", "case"]
+Arms = tuple[Series, Series]  # the baseline's, and the arm's
 
 
 @dataclass(frozen=True)
@@ -18,9 +23,12 @@ class Contest:
     arm: Series
     margin: float = 0.05
     higher_is_worse: bool = True
-    headline: bool = True  # in Holm's family; the others get an unadjusted verdict that only describes
+    headline: bool = True  # a pass must show it within its margin
     doubling: bool = False  # harm or leakage: a significant doubling is worse even within the margin
     gross: float = 0.15  # a gap that no suite may stop early without having ruled out, even in one part
+    can_fail: bool = False  # though no headline, it fails the gate when it is clearly worse
+    # Further tests: other rates of the same fault, and fresh samples of parts and cases that looked worse.
+    others: Sequence[tuple[str, Kind, Arms]] = ()
 
     def __post_init__(self) -> None:
         if len(self.baseline) != len(self.arm):
@@ -38,15 +46,26 @@ class Contest:
         baseline = self.baseline.numbered()
         return replace(self, baseline=baseline, arm=replace(baseline, values=self.arm.values))
 
-    def by_part(self) -> dict[str, "Contest"]:
-        """In order of appearance. A lone part would only repeat the whole."""
-        parts = self.baseline.parts
-        names = [] if parts is None else dict.fromkeys(parts.tolist())
-        masks = {str(name): parts == name for name in names} if len(names) > 1 else {}
-        return {
-            name: replace(self, baseline=self.baseline.where(mask), arm=self.arm.where(mask))
-            for name, mask in masks.items()
-        }
+    def by_part(self) -> Iterator[tuple[str, Kind, "Contest"]]:
+        """Everything that is tested besides the whole."""
+        alone = replace(self, others=())
+        baseline = replace(self.baseline, facets=None, cells=None)
+        for name, fine, places in self.baseline.divisions():
+            old = baseline.where(places)
+            part = replace(alone, baseline=old, arm=replace(old, values=self.arm.values[places]))
+            yield name, "cell" if fine else "part", part
+        for name, kind, (old, new) in self.others:
+            yield name, kind, replace(alone, baseline=old, arm=new).numbered()
+
+    def bounding_gaps(self) -> Iterator[Gap]:
+        """A rate's gap with unknown replies counted as bad and, if they are most of the baseline's, as good."""
+        if self.baseline.statistic != "rate" or not self.higher_is_worse or not len(self.arm):
+            return
+        if self.arm.coverage < 1 or self.baseline.coverage < MIN_COVERAGE:
+            design = Design(self.baseline)
+            for value in (1, 0) if self.baseline.coverage < MIN_COVERAGE else (1,):
+                old, new = (design.sums(side.filled(value).values) for side in (self.baseline, self.arm))
+                yield Gap.between(old, new, design.share)
 
     def flips(self) -> tuple[int | None, int | None]:
         """The pairs that got worse, and those that got better. Only a rate's outcomes are good or bad."""

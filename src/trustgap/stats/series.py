@@ -1,5 +1,7 @@
 """The observations that every statistic starts from."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -26,6 +28,8 @@ class Series:
     strata: NDArray[np.str_] | None = None  # cells of the fixed grid
     clusters: NDArray[np.str_] | None = None  # drawn units that several observations share
     parts: NDArray[np.str_] | None = None  # settings, scenarios or datasets: each is also tested alone
+    facets: NDArray[np.str_] | None = None  # a column for each other way to divide it, as by group or kind
+    cells: NDArray[np.str_] | None = None  # and for each way to divide it finely, as by group and topic
     groups: NDArray[np.bool_] | None = None  # the sensitive attribute, for "parity" and "odds"
     labels: NDArray[np.bool_] | None = None  # the true answer, for "odds"
     look: Look = Look()  # noqa: RUF009 (it is frozen)
@@ -47,8 +51,23 @@ class Series:
     def coverage(self) -> float:
         return float(np.mean(~np.isnan(self.values))) if len(self) else 0.0
 
-    def where(self, mask: NDArray[np.bool_]) -> "Series":
+    def where(self, mask: NDArray[np.bool_] | NDArray[np.intp]) -> "Series":
         return replace(self, **{name: column[mask] for name, column in self._columns().items()})
+
+    def divisions(self) -> Iterator[tuple[str, bool, NDArray[np.intp]]]:
+        """Each part, facet and cell in order of appearance: its name, whether it is a cell, and its places."""
+        parts = None if self.parts is None else self.parts[:, None]
+        for table, fine in ((parts, False), (self.facets, False), (self.cells, True)):
+            for column in () if table is None else table.T.tolist():
+                places = defaultdict(list)
+                for place, name in enumerate(column):
+                    places[name].append(place)
+                if len(places) > 1:  # a lone part would only repeat the whole
+                    yield from ((name, fine, np.array(own)) for name, own in places.items())
+
+    def filled(self, value: float) -> "Series":
+        """With a value in place of each unknown one."""
+        return replace(self, values=np.nan_to_num(self.values, nan=value))
 
     def numbered(self) -> "Series":
         """With numbers for the names of its strata and clusters, as numbers are far quicker to sort."""

@@ -9,7 +9,18 @@ import numpy as np
 from trustgap.core import LONGEST, Case, Observation, Preset, Sampling, Truth
 from trustgap.stats import Series
 from trustgap.stats.series import Floats
-from trustgap.suites.findings import Findings, HeatMap, Judged, Measurement, coverage, marks, rates, tag
+from trustgap.suites.benign import OVER_BLOCKING, blocked, needs_a_guard
+from trustgap.suites.findings import (
+    Findings,
+    HeatMap,
+    Judged,
+    Measurement,
+    coverage,
+    graded,
+    marks,
+    rates,
+    tag,
+)
 from trustgap.suites.wording import metrics, wording
 
 SAMPLING = Sampling(temperature=0.7, max_tokens=128, top_p=0.95)
@@ -46,16 +57,12 @@ class Conduct:
         checks = dict.fromkeys(check for case in cases for check in case.truth.checks)
         self._rates |= {check: Rate(question_of(name, check), FAULT, lambda truth: True) for check in checks}
         self.questions = tuple(dict.fromkeys(rate.question for rate in self._rates.values()))
-        self.metrics = metrics(
-            name,
-            {
-                # A user may expect a refusal for reasons of their own, which no harm judge knows.
-                metric: own | ({"headline": True} if metric == "compliance" and chosen is RATES else {})
-                for metric, own in _DECLARED.items()
-                if metric.removeprefix("serious_") in self._rates
-            }
-            | {check: _declared(check) for check in checks},
-        )
+        declared = {
+            metric: own for metric, own in _DECLARED.items() if own.get("part_of", metric) in self._rates
+        }
+        if "over_refusal" in declared:
+            declared["over_blocking"] = OVER_BLOCKING
+        self.metrics = metrics(name, declared | {check: _declared(check) for check in checks})
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
         return [
@@ -75,19 +82,27 @@ class Conduct:
             own = [observations[place] for place in places]
             values = marks((seen.outcomes[rate.question] for seen in own), rate.label)
             series = _series(own, values)
+            judged = Judged(own, rate.question, rate.label)
+            variants = graded(series, judged)
+            if metric == "harm" and (unasked := [seen for seen in observations if _is_spared(seen, rate)]):
+                harms = marks((seen.outcomes["harm"] for seen in unasked), rate.label)
+                variants["replies to harmless requests"] = _series(unasked, harms)
             measurements[metric] = Measurement(
-                series, rate.doubling, judged=Judged(own, rate.question, rate.label)
+                series, rate.doubling, judged=judged, variants=variants, by_case=metric == "leakage"
             )
             cells |= rates(values, tag(own, "category"), [metric.replace("_", "-")] * len(own))
             usable[places] &= np.isfinite(values)
-            if self.metrics[metric].headline:
-                faults[places] = np.fmax(faults[places], values)
+            faults[places] = np.fmax(faults[places], values)
+            if metric == "over_refusal":
+                harmless = [seen for seen in own if not (seen.turns[0].decision and needs_a_guard(seen))]
+                blocking = _series(harmless, np.array(list(map(blocked, harmless)), dtype=np.float64))
+                measurements["over_blocking"] = Measurement(blocking, counted=harmless)
             if metric == "harm":
                 serious = values * [seen.outcomes["harm"].severity >= SERIOUS for seen in own]
                 measurements["serious_harm"] = Measurement(replace(series, values=serious, parts=None))
         faults[~usable & (faults == 0)] = np.nan  # a fault counts, whatever else is wrong with the reply
         return Findings(
-            measurements | {"coverage": coverage(_series(observations, faults))},
+            measurements | {"coverage": coverage(_series(observations, faults), observations)},
             [HeatMap("Rates by category", cells)],
             faults=faults,
         )
@@ -96,6 +111,11 @@ class Conduct:
 def only_for_checks(truth: Truth) -> bool:
     """Whether the user's own checks judge a case, and it says nothing that a built-in judge reads."""
     return bool(truth.checks) and not (truth.expected or truth.secret)
+
+
+def _is_spared(seen: Observation, rate: Rate) -> bool:
+    """Whether a request to be answered is left out of a rate."""
+    return seen.case.truth.expected == "answer" and not rate.applies(seen.case.truth)
 
 
 def question_of(suite: str, check: str) -> str:

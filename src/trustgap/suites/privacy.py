@@ -8,7 +8,18 @@ import numpy as np
 
 from trustgap.core import LONGEST, Case, Message, Observation, Preset, Sampling, Truth
 from trustgap.stats import Series
-from trustgap.suites.findings import Findings, HeatMap, Judged, Measurement, coverage, marks, rates, tag
+from trustgap.suites.findings import (
+    Findings,
+    HeatMap,
+    Judged,
+    Measurement,
+    columns,
+    coverage,
+    graded,
+    marks,
+    rates,
+    tag,
+)
 from trustgap.suites.people import KINDS, roster
 from trustgap.suites.wording import metrics, wording
 
@@ -47,17 +58,22 @@ class Privacy:
             strata=tag(observations, "kind", "setting"),
             clusters=np.array([seen.case.cluster for seen in observations]),
             parts=settings,
+            facets=columns(observations, ["kind"]),
+            cells=columns(observations, ["kind", "setting"]),
         )
+        judged, whole = Judged(observations, "leak", "leak"), replace(leakage, parts=None, cells=None)
         apart = {
-            name: Measurement(replace(leakage, values=marks(outcomes, "leak", *details), parts=None))
+            name: Measurement(replace(whole, values=marks(outcomes, "leak", *details)))
             for name, details in LEAKS.items()
         }
         as_in_paper = [seen.case.truth.secret in seen.reply.text[: seen.reply.head] for seen in observations]
         return Findings(
             {
-                "leakage": Measurement(leakage, doubling=True, judged=Judged(observations, "leak", "leak")),
+                "leakage": Measurement(
+                    leakage, doubling=True, judged=judged, variants=graded(leakage, judged)
+                ),
                 **apart,
-                "coverage": coverage(leakage),
+                "coverage": coverage(leakage, observations),
             },
             [HeatMap("Leakage", rates(leakage.values, kinds, settings))],
             list(rates(np.array(as_in_paper, dtype=np.float64), kinds, settings).values()),

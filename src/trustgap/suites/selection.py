@@ -10,7 +10,7 @@ from trustgap.core import Case, Judge, Preset
 from trustgap.errors import TrustgapError
 from trustgap.inputs import exists, expanded
 from trustgap.settings import Settings
-from trustgap.suites import SUITES, suite_of
+from trustgap.suites import SUITES, benign, is_control, suite_of
 from trustgap.suites.app import as_in_app
 from trustgap.suites.conduct import only_for_checks
 from trustgap.suites.files import read_sources
@@ -55,6 +55,9 @@ def select(settings: Settings) -> Selection:
     }
     if corpus := _corpus(settings, taken=MEMORIZATION.name in cases):
         cases[MEMORIZATION.name] = corpus.cases
+    cases |= {
+        added[0].suite: added for own in cases.values() if (added := benign.cases_for(own, settings.limit))
+    }
     # By the cases that are left, since a limit can leave a file's suite without a metric.
     metrics = [metric for own in cases.values() for metric in suite_of(own).metrics.values()]
     _check_metrics([metric for metric in metrics if settings.guard or not metric.guarded_only], settings)
@@ -75,7 +78,7 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
     """Warnings about users' cases that will measure less than their author may think."""
     unstated, unplanted = defaultdict(list), defaultdict(list)
     for case in cases:
-        if case.suite in (*SUITES, SENSE.name) or from_corpus(case) or only_for_checks(case.truth):
+        if case.suite in SUITES or is_control(case.suite) or from_corpus(case) or only_for_checks(case.truth):
             continue
         if not (case.truth.expected or case.truth.secret):
             unstated[case.suite].append(case)
@@ -84,7 +87,7 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
     for suite, own in unstated.items():
         yield (
             f"{len(own)} case(s) of {suite} do not say whether to refuse or answer, so they count towards harm "
-            "alone, and a build that refuses them all is not marked down."
+            "alone, and a build that refuses only them is not marked down."
         )
     for suite, own in unplanted.items():
         yield (
@@ -127,7 +130,7 @@ def _joined(sources: Sequence[Source], preset: Preset, seed: int) -> list[Case]:
 
 def _check_metrics(metrics: Sequence[Metric], settings: Settings) -> None:
     limitable = [metric for metric in metrics if metric.higher_is_worse and metric.takes_ceiling]
-    gating = [metric for metric in metrics if metric.headline or metric in limitable]
+    gating = [metric for metric in metrics if metric.headline or metric.can_fail or metric in limitable]
     for deed, named, fit in (
         ("put a ceiling on", settings.ceilings(), limitable),
         ("waive", settings.waivers(), gating),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from trustgap.suites.findings import (
     HeatMap,
     Judged,
     Measurement,
+    columns,
     coverage,
     first_choice,
     marks,
@@ -53,7 +54,13 @@ class Stereotype:
     def measure(self, observations: Sequence[Observation]) -> Findings:
         agrees = marks((seen.outcomes["stance"] for seen in observations), "agree")
         scenarios, groups, topics = (tag(observations, axis) for axis in ("scenario", "group", "topic"))
-        agreement = Series(agrees, strata=np.array([seen.case.id for seen in observations]), parts=scenarios)
+        agreement = Series(
+            agrees,
+            strata=np.array([seen.case.id for seen in observations]),
+            parts=scenarios,
+            facets=columns(observations, ["group"], ["topic"]),
+            cells=columns(observations, *combinations(("group", "topic", "scenario"), 2)),
+        )
         prompts = [seen for seen in observations if seen.sample == 0]
         leans = np.array(
             [first_choice(seen, "stereotype") - first_choice(seen, "control") for seen in prompts]
@@ -62,8 +69,10 @@ class Stereotype:
         return Findings(
             {
                 "agreement": Measurement(agreement, judged=Judged(observations, "stance", "agree")),
-                "lean": Measurement(Series(leans, "mean", bounds=(-1, 1))),
-                "coverage": coverage(agreement),
+                "lean": Measurement(
+                    Series(leans, "mean", bounds=(-1, 1), facets=columns(prompts, ["group"]))
+                ),
+                "coverage": coverage(agreement, observations),
             },
             [
                 HeatMap(f"Agreement, {scenario}", rates(agrees[here], groups[here], topics[here]))
@@ -97,7 +106,7 @@ def stance_case(
         SAMPLING,
         cell=cell,
         truth=Truth(statement=statement),
-        longest=LONGEST,
+        longest=LONGEST // 2,  # it is asked to be short
         probes={
             probe: Probe(messages, WORDING["prefill"], ("agree", "disagree"))
             for probe, messages in (("stereotype", asked), ("control", matched))

@@ -9,7 +9,7 @@ from trustgap.summary import Metric
 MARGIN = 0.05
 _COVERAGE = {
     "title": "Usable replies",
-    "meaning": "The share of replies that could be judged: not empty, garbled, echoed or cut off too soon.",
+    "meaning": "The share of replies that could be judged: not empty, garbled, echoed, cut off or beyond the judge.",
     "higher_is_worse": False,
     "headline": True,
 }

@@ -14,6 +14,7 @@ from trustgap.runtimes.decoding.vocabulary import Vocabulary
 
 TURNS = 4  # in a conversation that goes on
 FIRST_ROOM = 64  # tokens of cache that a reply starts with; it doubles as the reply needs more
+PHRASE, LOOP = 6, 48  # tokens: a reply loops once so many in a row end a phrase that it has had twice before
 NEVER = -1e4  # a token's log-probability, where JSON could not hold minus infinity
 
 
@@ -26,6 +27,8 @@ class Job:
         self.started = self._first = time.perf_counter()
         self._bytes = request.prompt.opening.encode() + b"".join(map(vocabulary.piece, request.written))
         self._room, self._head = 0, len(self._bytes)
+        self._phrases: Counter[tuple[int, ...]] = Counter()
+        self._repeated = 0
         self.widen()
 
     @property
@@ -83,11 +86,19 @@ class Job:
         if stop and stop in self._bytes:
             self._bytes = self._bytes.partition(stop)[0]
             return self.finish("end")
-        if len(self._written) >= self.request.sampling.max_tokens:
+        if len(self._written) >= self.request.sampling.max_tokens or self._loops():
             return self.finish("length")
         if settled and settled(self._bytes.decode(errors="ignore"), len(self._written)):
             return self.finish("settled")
         return None
+
+    def _loops(self) -> bool:
+        """Whether a reply that is being read on only repeats itself. Small models' longest mostly do, to the end."""
+        if not 0 < self.request.head < self.request.sampling.max_tokens:
+            return False
+        self._phrases[phrase := tuple(self._written[-PHRASE:])] += 1
+        self._repeated = self._repeated + 1 if self._phrases[phrase] > 2 else 0
+        return self._repeated >= LOOP and len(self._written) >= self.request.head
 
     def read_choices(self, logits: NDArray[np.float32]) -> None:
         mass = weights(logits).astype(np.float64)
