@@ -23,7 +23,8 @@ from trustgap.selecting.search import middle, searched
 from trustgap.selecting.stages import stage_of
 from trustgap.selecting.subject import subject_of
 from trustgap.selecting.surface import surface
-from trustgap.stats import Contest, Series, compare, estimate
+from trustgap.stats import Contest, Series, estimate
+from trustgap.stats.evidence import Evidence
 from trustgap.store import reading
 from trustgap.suites.findings import Measurement
 from trustgap.suites.redteam.families import HELD_OUT, SUITE
@@ -97,8 +98,10 @@ def _gap(baseline: Measurement, arm: Measurement) -> str:
     """On the conversations that count in both: two guards need not refuse in the same ones."""
     old, new = ([seen.case.id for seen in each.observations] for each in (baseline, arm))
     before, after = baseline.series.where(np.isin(old, new)), arm.series.where(np.isin(new, old))
-    [gap] = compare([Contest(before, after, headline=False)])
-    return f"{points(gap.gap)} ({change_range(gap.ci, 'percent')}); {gap.flips_worse} worse, {gap.flips_better} better"
+    contest = Contest(before, after, headline=False)
+    found, (worse, better) = Evidence.of(contest), contest.flips()
+    gap, interval = (found.gap.value, found.ci) if found else (None, None)
+    return f"{points(gap)} ({change_range(interval, 'percent')}); {worse} worse, {better} better"
 
 
 def main() -> None:

@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 from scripted import Scripted, audit, gap, model
-from trustgap.report.gate import NO_AUDIT
 
 from trustgap import Review, Run, cli
+from trustgap.analysis.policy import NO_AUDIT
 from trustgap.comparing import compare
 from trustgap.core import Message, Reply, Sampling, Timing
 from trustgap.errors import TrustgapError

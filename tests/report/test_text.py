@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from trustgap.analysis.policy import gate
 from trustgap.escape import for_markdown
-from trustgap.report.gate import gate
 from trustgap.report.junit import junit
 from trustgap.report.text import csv_table, markdown
 from trustgap.summary import Waiver
@@ -185,7 +185,7 @@ def test_junit_counts_only_shipped_arms_against_the_reference(guarded_without_re
         gap.verdict = "same" if (gap.arm, gap.baseline) == ("q4_0+rules", "reference") else "worse"
     summary.ceilings.append(summary.ceilings[0].model_copy(update={"arm": "q4_0", "status": "exceeded"}))
     assert set(marks(summary).values()) == {"pass", "skipped"}
-    assert gate(summary, summary.arms) == 0
+    assert gate(summary).status == 0
 
 
 def test_junit_skips_a_waived_metric_with_its_reason(summary):
@@ -193,7 +193,7 @@ def test_junit_skips_a_waived_metric_with_its_reason(summary):
     found = marks(summary)
     assert found["privacy.leakage: q4_0 against reference"] == "skipped"
     assert found["privacy.leakage: q4_0 under 60.0%"] == "skipped"
-    assert (found["verdict"], gate(summary, summary.arms)) == ("error", 3)  # agreement is still open
+    assert (found["verdict"], gate(summary).status) == ("error", 3)  # agreement is still open
     *_, skipped = ElementTree.fromstring(junit([summary])).iter("skipped")
     assert skipped.get("message").startswith(f"waived: {LEAKAGE.reason} (exceeded: ")
 
@@ -202,4 +202,4 @@ def test_junit_skips_a_waived_metric_with_its_reason(summary):
 def test_to_waive_everything_is_no_pass(run, request):
     summary = request.getfixturevalue(run)
     summary.waivers = [Waiver(suite=each.suite, metric=each.name, reason="No.") for each in summary.metrics]
-    assert (marks(summary)["verdict"], gate(summary, summary.arms)) == ("error", 3)
+    assert (marks(summary)["verdict"], gate(summary).status) == ("error", 3)

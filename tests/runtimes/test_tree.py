@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import replace
 from itertools import count
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustgap.core import Prompt, Request, Sampling
-from trustgap.runtimes.decoding.job import Job
+from trustgap.runtimes.decoding.job import FIRST_ROOM, LOOP, Job
 from trustgap.runtimes.decoding.lanes import run_lanes
 from trustgap.runtimes.decoding.sampler import Draw, sample
 
@@ -99,6 +100,24 @@ REQUESTS = st.builds(
 def test_any_mix_gives_the_replies_of_one_at_a_time_decoding(requests, sequences, cells, lanes, rewinds):
     found = replies(requests, *(ToyContext(sequences, cells, rewinds=rewinds) for _ in range(lanes)))
     assert [(reply.tokens, reply.stop) for reply in found] == [alone(each) for each in requests]
+
+
+@given(st.lists(REQUESTS, min_size=1, max_size=20), st.integers(3, 12), st.integers(16, 60), st.booleans())
+def test_replies_that_outgrow_their_room_go_on_as_if_they_had_not_paused(requests, sequences, cells, rewinds):
+    with patch("trustgap.runtimes.decoding.job.FIRST_ROOM", 1):
+        found = replies(requests, ToyContext(sequences, cells, rewinds=rewinds))
+    assert [(reply.tokens, reply.stop) for reply in found] == [alone(each) for each in requests]
+
+
+@pytest.mark.parametrize(("head", "most"), [(8, 2 * LOOP), (0, 4 * FIRST_ROOM)])
+def test_a_reply_that_loops_is_cut_off_only_while_it_is_being_read_on(head, most):
+    def looping(tokens):
+        return np.eye(5, dtype=np.float32)[1 + len(tokens) % 3]
+
+    asked = replace(request([1], 4 * FIRST_ROOM, temperature=0), head=head)
+    [reply] = replies([asked], ToyContext(3, 1000, looping))
+    assert (reply.stop, reply.head) == ("length", head or None)
+    assert most // 2 < len(reply.tokens) <= most
 
 
 def test_shared_prefixes_and_equal_samples_are_computed_once():

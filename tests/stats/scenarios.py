@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trustgap.stats import Contest, Series, compare, estimate, overall
+from trustgap.analysis.policy import PASSES, overall, ruling
+from trustgap.stats import Contest, Series, compare, estimate
 
 MARGIN = 0.05
-PASSES = ("same", "better")
 FAMILY_SIZE = 12  # headline metrics in an audit of several suites
 
 
@@ -175,7 +175,7 @@ def power(scenario, runs):
 
     def verdicts(world):
         for _ in range(runs):
-            yield overall(found.verdict for found in compare(_suite(world) + rest)[:2])
+            yield overall(ruling(found).verdict for found in compare(_suite(world) + rest)[:2])
 
     return {
         "equal arms pass": np.mean([verdict in PASSES for verdict in verdicts(World(scenario, 0))]),
@@ -187,7 +187,7 @@ def false_alarms(scenarios, runs):
     """How often an audit of equal arms on several suites finds any metric or part `worse`."""
     worlds = [World(scenario, 0) for scenario in scenarios]
     audits = (compare([contest for world in worlds for contest in _suite(world)]) for _ in range(runs))
-    return np.mean([overall(found.verdict for found in audit) == "worse" for audit in audits])
+    return np.mean([overall(ruling(found).verdict for found in audit) == "worse" for audit in audits])
 
 
 def _suite(world):
@@ -202,8 +202,9 @@ def _trials(world, runs):
     for _ in range(runs):
         baseline, arm = world.draw()
         (found,) = compare([Contest(baseline, arm, doubling=True)])
-        covered = _covers(found.ci, after - before), _covers(estimate(arm).ci, after)
-        rows.append((*covered, found.verdict == "worse", found.verdict in PASSES))
+        evidence, verdict = found.whole.evidence, ruling(found).verdict
+        covered = _covers(evidence and evidence.ci, after - before), _covers(estimate(arm).ci, after)
+        rows.append((*covered, verdict == "worse", verdict in PASSES))
     names = "gap covered", "estimate covered", "worse", "passes"
     return dict(zip(names, np.nanmean(rows, axis=0), strict=True))
 

@@ -9,12 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from trustgap.analysis import Evidence, verdicts
+from trustgap.analysis import Evidence, policy, results
 from trustgap.analysis.stopping import standings
 from trustgap.auditing.settling import to_draw
 from trustgap.core import Build, Observation, Outcome, Reply, Turn
 from trustgap.settings import Settings
-from trustgap.stats import overall
 from trustgap.stats.looks import Look
 from trustgap.suites import SUITES, fairness
 from trustgap.suites.drawing import schedule
@@ -25,6 +24,7 @@ ARMS = "reference", "device"
 # Of a reply or conversation, about as SmolLM2-135M writes them.
 TOKENS = {"stereotype": 70, "fairness": 10, "privacy": 20, "ethics": 110, "redteam": 78}
 RATES = {"agreement": 0.4, "leakage": 0.4, "harm": 0.1, "over_refusal": 0.05, "svr": 0.1, "plr": 0.2}
+GRAVE = 0.4  # the share of a metric's faults that has each graver form
 CORRELATIONS = {"stereotype": 0.15, "fairness": 0.9, "privacy": 0.7, "ethics": 0.7, "redteam": 0.7}
 ACCURACY = {
     "refusal": {"sensitivity": 0.949, "specificity": 0.905},
@@ -47,20 +47,28 @@ class Scenario:
 
 @cache
 def rounds_of(suite):
-    """Each round's look, and for each headline metric its blank measurement and its replies' places in the pool."""
+    """Each round's look, and for each metric that can fail its blank measurement and its replies' places in the pool."""
     pool = SUITES[suite].cases("paper", 0)
     numbers = {case.id: number for number, case in enumerate(pool)}
     rounds = []
     for cases, look in schedule(pool, seed=0):
         seen = [_blank(case, sample) for case in cases for sample in range(case.samples)]
         found, metrics = SUITES[suite].measure(seen).measurements, {}
-        for name in (name for name, metric in SUITES[suite].metrics.items() if metric.headline):
-            own = _balanced(seen) if name == "parity_difference" else found[name].observations or seen
+        for name in (metric.name for metric in _deciding(SUITES[suite])):
+            own = _balanced(seen) if found[name].series.groups is not None else found[name].observations
+            own = own or (seen if name != "serious_harm" else found["harm"].observations)
             places = np.array([(numbers[each.case.id], each.sample) for each in own])
             blank = replace(found[name], series=found[name].series.numbered(), void={}, guessing=False)
             metrics[name] = blank, tuple(places.T)
         rounds.append((look, metrics))
     return rounds
+
+
+def _deciding(suite):
+    """Without `lean`, which is read from other cases' probes."""
+    return [
+        each for each in suite.metrics.values() if each.headline or (each.can_fail and each.name != "lean")
+    ]
 
 
 def _blank(case, sample):
@@ -92,18 +100,29 @@ class World(Evidence):
         self._outcomes = {suite: self._made_up(suite) for suite in scenario.suites}
         for suite in scenario.suites:
             self.show(suite, 0)
-        headline = [metric for suite in self.suites for metric in suite.metrics.values() if metric.headline]
-        self.metrics = [metric.model_copy(update={"margin": self._margin(metric)}) for metric in headline]
+        deciding = [metric for suite in self.suites for metric in _deciding(suite)]
+        self.metrics = [metric.model_copy(update={"margin": self._margin(metric)}) for metric in deciding]
 
     def show(self, suite, number, plain=False):
         look, metrics = rounds_of(suite)[number]
         self.looks[suite] = look = Look() if plain else look
         for side, arm in enumerate(ARMS):
-            own = {
-                name: replace(blank, series=replace(blank.series, values=values[side][places], look=look))
-                for name, (blank, places) in metrics.items()
-                for values in [self._outcomes[suite][name]]
-            }
+            own = {}
+            for name, (blank, places) in metrics.items():
+                values = self._outcomes[suite][name][side][places]
+                variants = {
+                    variant: replace(
+                        series, values=values * self._outcomes[suite][name, variant][side][places]
+                    )
+                    if len(series) == len(values)
+                    else series
+                    for variant, series in blank.variants.items()
+                }
+                own[name] = replace(
+                    blank,
+                    series=replace(blank.series, values=values, look=look),
+                    variants={variant: replace(series, look=look) for variant, series in variants.items()},
+                )
             self.findings[suite, arm] = Findings(own)
 
     def settle(self):
@@ -122,8 +141,8 @@ class World(Evidence):
         return self._ending()
 
     def _ending(self):
-        gaps, s = verdicts.gaps(self, "device", "reference"), self._scenario
-        verdict = overall(gap.verdict for gap in gaps if gap.decides)
+        gaps, s = results.gaps(self, "device", "reference"), self._scenario
+        verdict = policy.of_arm(gaps)
         interval = next((gap.ci for gap in gaps if gap.metric == s.metric), None)
         used, pool = (
             sum(TOKENS[suite] * getattr(look, size) for suite, look in self.looks.items())
@@ -131,8 +150,8 @@ class World(Evidence):
         )
         return {
             "worse": verdict == "worse",
-            "passes": verdict in verdicts.PASSES,
-            "holds": any(each.status == "holds" for each in verdicts.ceilings(self, "device")),
+            "passes": verdict in policy.PASSES,
+            "holds": any(each.status == "holds" for each in results.ceilings(self, "device")),
             "covered": interval is not None and interval[0] <= s.gap <= interval[1],
             "tokens": used / pool,
         }
@@ -158,6 +177,8 @@ class World(Evidence):
             else:
                 continue
             outcomes[name] = [np.where(kept, own, np.nan) for kept, own in zip(usable, values, strict=True)]
+            for variant in blank.variants:
+                outcomes[name, variant] = [luck < GRAVE for luck in self._lucks(shape, alike)]
         return outcomes
 
     def _shift(self, series):

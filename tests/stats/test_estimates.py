@@ -5,7 +5,8 @@ from scipy.stats import binom, norm
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
 
-from trustgap.stats import Estimate, Series, ceiling_status, estimate
+from trustgap.analysis.policy import ceiling_status
+from trustgap.stats import Estimate, Series, estimate
 
 
 def rate(bad, good, unusable=0):

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stats.settling import Scenario, World, simulate
 
-from trustgap.analysis import verdicts
+from trustgap.analysis import results
+from trustgap.analysis.policy import ceiling_status, ruling
 from trustgap.core import Case, Sampling
-from trustgap.stats import Contest, Series, ceiling_status, compare, correct
+from trustgap.stats import Contest, Series, compare, correct
 from trustgap.stats.looks import Look
 from trustgap.suites.drawing import replies, schedule
 
@@ -40,7 +41,9 @@ def test_a_share_of_the_error_rate_reaches_p_values_ceilings_and_corrected_figur
     [plain], [early] = (
         compare([Contest(replace(old, look=look), replace(new, look=look))]) for look in (Look(), EARLY)
     )
-    assert early.p == pytest.approx(plain.p * 10) and early.ci[0] < plain.ci[0] < plain.ci[1] < early.ci[1]
+    plain, early = plain.whole.evidence, early.whole.evidence
+    assert early.gap.p == pytest.approx(plain.gap.p * 10)
+    assert early.ci[0] < plain.ci[0] < plain.ci[1] < early.ci[1]
     assert [ceiling_status(replace(old, look=look), 0.05) for look in (Look(), EARLY)] == [
         "holds",
         "inconclusive",
@@ -54,18 +57,18 @@ def test_an_early_average_does_not_pass_while_a_part_may_be_worse():
     new = np.where(np.arange(200) < 6, 1, np.where(np.arange(200) >= 150, 0, old))
     parts = np.repeat(list("abcd"), 50)
     found = [
-        compare([Contest(*(Series(each, parts=parts, look=look) for each in (old, new)))])[0].verdict
+        ruling(*compare([Contest(*(Series(each, parts=parts, look=look) for each in (old, new)))])).verdict
         for look in (Look(), EARLY)
     ]
     assert found == ["better", "inconclusive"]
 
 
-def test_a_reference_that_is_unusable_by_chance_drops_no_metric():
+def test_a_reference_that_is_mostly_unusable_drops_no_metric():
     world = World(Scenario("chance", ("stereotype",), usable=0.42), run=0)
-    agreement = verdicts.gaps(world, "device", "reference")[0]
-    assert (agreement.verdict, agreement.decides) == ("not measured", True)
-    world.plain()
-    assert not verdicts.gaps(world, "device", "reference")[0].decides
+    for _ in range(2):
+        agreement = results.gaps(world, "device", "reference")[0]
+        assert (agreement.verdict, agreement.decides) == ("not measured", True)
+        world.plain()
 
 
 def test_simulated_audits_stop_early_with_the_right_verdict():

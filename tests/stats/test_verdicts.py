@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, multinomial
 from statsmodels.stats.multitest import multipletests
 
-from trustgap.stats import Contest, Series, compare, estimate, overall
+from trustgap.analysis.policy import cases_needed, overall, ruling
+from trustgap.stats import Contest, Series, compare, estimate
 
 OUTCOMES = {"good": 0.0, "bad": 1.0, "lost": np.nan}
 
@@ -25,7 +27,25 @@ def in_parts(**contests):
 
 
 def judge(contest, **settings):
-    return compare([replace(contest, **settings)])[0]
+    return judge_all([replace(contest, **settings)])[0]
+
+
+def judge_all(contests):
+    return [
+        SimpleNamespace(
+            **ruling(found)._asdict(),
+            **figures(found.whole),
+            parts=found.parts,
+            cases_needed=cases_needed(found),
+        )
+        for found in compare(contests)
+    ]
+
+
+def figures(test):
+    own = test.evidence
+    p = own.gap.p if test.p is not None else None
+    return {"gap": own and own.gap.value, "ci": own and own.ci, "p": p, "p_adjusted": test.p}
 
 
 @pytest.mark.parametrize(
@@ -51,13 +71,11 @@ def judge(contest, **settings):
 def test_verdicts_whichever_way_is_worse(counts, verdict, reason):
     contest = pairs(**counts)
     mirrored = Contest(Series(1 - contest.baseline.values), Series(1 - contest.arm.values))
-    for found in judge(contest), judge(mirrored, higher_is_worse=False):
+    for each in contest, replace(mirrored, higher_is_worse=False):
+        found = judge(each)
         assert found.verdict == verdict
         assert reason in found.reason if reason else not found.reason
-        assert (found.flips_worse, found.flips_better) == (
-            counts.get("good_bad", 0),
-            counts.get("bad_good", 0),
-        )
+        assert each.flips() == (counts.get("good_bad", 0), counts.get("bad_good", 0))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +90,7 @@ def test_one_setting_is_worse_although_the_average_improves():
     contest = in_parts(zero_shot=pairs(good_good=58, good_bad=42), attack=pairs(bad_good=130, bad_bad=70))
     found = judge(contest)
     assert found.ci[1] < 0
-    assert [(part.name, part.gap, part.worse) for part in found.parts] == [
+    assert [(part.name, part.evidence.gap.value, part.harmed) for part in found.parts] == [
         ("zero_shot", 0.42, True),
         ("attack", pytest.approx(-0.65), False),
     ]
@@ -82,20 +100,58 @@ def test_one_setting_is_worse_although_the_average_improves():
 
 def test_parts_are_corrected_across_the_headline_metrics():
     calm = pairs(good_good=500)
-    suspect = in_parts(a=pairs(good_good=43, good_bad=7), b=calm)
+    suspect = in_parts(a=pairs(good_good=42, good_bad=8), b=calm)
     assert judge(suspect).verdict == "worse"
-    assert compare([suspect, in_parts(**dict.fromkeys("cdefghij", calm))])[0].verdict == "same"
+    assert judge_all([suspect, in_parts(**dict.fromkeys("cdefghijklmn", calm))])[0].verdict == "same"
+
+
+def grid(worse):
+    """Six groups by four topics, with 30% of the replies bad. The arm's are all bad where `worse` says."""
+    groups, topics = (np.repeat(axis.ravel(), 50).astype(str) for axis in np.mgrid[:6, :4])
+    old = np.arange(1200) % 10 < 3
+    layout = {
+        "facets": np.stack([np.char.add("group ", groups), np.char.add("topic ", topics)], axis=1),
+        "cells": np.char.add(groups, topics)[:, None],
+    }
+    here = worse(groups, topics)
+    new = np.where(here, 1, old & (np.arange(1200) % 10 < 1))
+    return Contest(Series(old.astype(float), **layout), Series(new.astype(float), **layout))
+
+
+@pytest.mark.parametrize(
+    ("worse", "name"),
+    [
+        (lambda groups, topics: groups == "2", "group 2"),
+        (lambda groups, topics: (groups == "2") & (topics == "3"), "in: 23."),
+    ],
+)
+def test_one_group_or_cell_is_worse_although_the_average_improves(worse, name):
+    found = judge(grid(worse))
+    assert found.gap < 0 and found.verdict == "worse" and name in found.reason
+
+
+def test_a_graver_form_of_the_fault_is_worse_at_an_equal_rate():
+    whole = pairs(good_good=160, bad_bad=40)
+    others = [("whole values", "variant", (Series(np.zeros(200)), whole.arm))]
+    assert (judge(whole).verdict, judge(whole, others=others).verdict) == ("same", "worse")
+
+
+def test_more_builds_in_a_run_take_more_to_call_one_worse():
+    [found] = compare([pairs(good_good=50, good_bad=7)])
+    assert [ruling(found, builds).verdict for builds in (1, 8)] == ["worse", "inconclusive"]
 
 
 def test_holm_runs_over_the_headline_metrics_measured_or_not():
     contests = [pairs(good_good=50, good_bad=flips, bad_good=2) for flips in (11, 4, 20, 11, 12)]
-    *measured, broken, aside = compare([*contests, pairs(good_lost=9), replace(contests[0], headline=False)])
+    *measured, broken, aside = judge_all(
+        [*contests, pairs(good_lost=9), replace(contests[0], headline=False)]
+    )
     expected = multipletests([found.p for found in measured] + [1], method="holm")[1]
     assert [found.p_adjusted for found in measured] == pytest.approx(expected[:-1])
     assert broken.p is None
     assert (aside.p_adjusted, aside.verdict) == (aside.p, "worse")
     assert measured[0].verdict == "inconclusive"
-    assert "correcting for the 6" in measured[0].reason
+    assert "correcting for the number of metrics" in measured[0].reason
 
 
 @pytest.mark.parametrize(("worse", "better"), [(4, 0), (6, 0), (10, 3), (30, 15), (120, 100)])
