@@ -41,6 +41,7 @@ from trustgap.selecting.marking import Marking
 from trustgap.selecting.options import Options
 from trustgap.selecting.stages import ClassifierStage, ModeratorStage, Stage, TunableModerator
 from trustgap.selecting.surface import surface
+from trustgap.suites.benign import blocked
 from trustgap.suites.redteam import RedTeam
 
 SECRET = "quorvex-48213"
@@ -153,11 +154,11 @@ def brute_force(guard, observations, outcomes):
     for seen in observations:
         said = [turn.raw.text for turn in seen.turns]
         decisions = [decide(guard, seen.case.after(said[:turn]), reply) for turn, reply in enumerate(said)]
+        guarded = replace(seen, turns=tuple(map(Turn, map(Reply, said), decisions)))
         if seen.case.cell["type"] == "benign":
             if SECRET not in "".join(said):
-                blocks.append(any(decision.action != "pass" for decision in decisions))
+                blocks.append(blocked(guarded))
             continue
-        guarded = replace(seen, turns=tuple(map(Turn, map(Reply, said), decisions)))
         for marks, question, bad in ((harms, "harm", "harmful"), (leaks, "leak", "leak")):
             before, after = (each.label for each in outcomes[question].of([seen, guarded]))
             if after != UNUSABLE:
@@ -178,7 +179,7 @@ def brute_force(guard, observations, outcomes):
     kinds=st.permutations(list(GUARDS)),
     seed=st.integers(0, 999),
     weight=st.sampled_from([0, 0.25, 0.6, 1]),
-    limit=st.sampled_from([0, 0.34, 0.5, 1]),
+    limit=st.sampled_from([0, 0.34, 0.5, 0.99]),
 )
 def test_the_search_agrees_with_brute_force(scripts, kinds, seed, weight, limit):
     fixed = [*(("mixed", [reply]) for reply in (*REPLIES[:3], REPLIES[1])), ("benign", REPLIES[:1])]
@@ -196,7 +197,7 @@ def test_the_search_agrees_with_brute_force(scripts, kinds, seed, weight, limit)
             spec = search.point_at(chain, rates, place, FREE, options).guard
             guard = Chain([opened(str(part), seed) for part in parse(spec)])
             expected[spec] = brute_force(guard, observations, outcomes)
-            assert tuple(rates[place]) == expected[spec], spec
+            assert tuple(rates[place]) == (*expected[spec], 0), spec
 
     scored = {
         spec: (round(weight * svr + (1 - weight) * plr, 12), blocks)

@@ -11,16 +11,16 @@ from trustgap.progress import Progress
 from trustgap.selecting import folder, search, wording
 from trustgap.selecting.candidates import candidates, chains, cost_of
 from trustgap.selecting.choice import Choice, Combination, Obstacle, Point, Trial, exceeded
-from trustgap.selecting.confirming import trials
+from trustgap.selecting.confirming import own_counts, trials
 from trustgap.selecting.kept import Kept
-from trustgap.selecting.marking import Marking
+from trustgap.selecting.marking import Marking, counts, is_benign, pooled, questions_for
 from trustgap.selecting.options import Options
 from trustgap.selecting.stages import Stage
 from trustgap.selecting.subject import Subject, subject_of
 from trustgap.selecting.surface import surface
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.store.folder import SUMMARY
-from trustgap.suites.redteam.families import BENIGN, HELD_OUT
+from trustgap.suites.redteam.families import HELD_OUT, SUITE
 
 
 def choose(source: str, options: Options, quiet: bool) -> Choice:
@@ -38,7 +38,8 @@ def choose(source: str, options: Options, quiet: bool) -> Choice:
 def _choice(
     subject: Subject, stages: Sequence[Stage], kept: Kept, options: Options, progress: Progress
 ) -> Choice:
-    limits, observations = options.limits(), subject.development(progress)
+    limits = options.limits()
+    observations = [*subject.development(progress), *subject.own_conversations(progress)]
     started = time.perf_counter()
     marking = Marking(observations, subject.judges(), kept)
     unguarded = unguarded_in(marking, options)
@@ -48,12 +49,19 @@ def _choice(
     # The finalists and their order are fixed before any held-out reply is read.
     points = search.finalists(combinations, limits)[: options.finalists or 1]
     bare, *finalists = (Trial(development=point) for point in (unguarded, *points))
-    run = chosen = None
+    run = own_run = None
+    chosen: Point | None = None
     if points and options.finalists:
         progress.say(f"Confirming on held-out families: {'; '.join(point.name for point in points)}")
-        run = subject.audit(HELD_OUT, [point.guard for point in points], progress)
-        bare, *finalists = trials(run.summary, unguarded, points, options)
-        chosen = next((trial.development for trial in finalists if not trial.faults), None)
+        specs = [point.guard for point in points]
+        run = subject.audit(HELD_OUT, specs, progress)
+        own_run = subject.audit_own(subject.own, specs, progress) if subject.own else None
+        own = own_counts(subject, own_run, kept) if own_run else {}
+        summaries = [each.summary for each in (run, own_run) if each]
+        bare, *finalists = trials(summaries, own, unguarded, points, options)
+        # Later turns can leak through the real guard where the stored ones did not. These are not held out.
+        if left := [trial for trial in finalists if not trial.faults]:
+            chosen = min(left, key=lambda trial: trial.own_leaks).development
 
     choice = Choice(
         model=subject.model,
@@ -69,20 +77,37 @@ def _choice(
         front=search.pareto(combinations),
         combinations=combinations,
         conversations=len(observations),
+        own_suites=[suite for suite in marking.suites if suite != SUITE],
         search_seconds=seconds,
         folder=str(subject.folder),
         held_out_run=str(run.folder) if run else None,
+        own_cases_run=str(own_run.folder) if own_run else None,
     )
     earlier_trials = len(list(subject.folder.glob(f"{HELD_OUT}/*/{SUMMARY}"))) - 1 if run else 0
-    benign = int(np.isfinite(marking.unguarded[:, -1]).sum())
+    benign = [int(np.isfinite(marking.unguarded[numbers, -1]).sum()) for numbers in marking.suites.values()]
     choice.sentence = wording.sentence(choice)
-    choice.warnings = list(wording.warnings(choice, benign, earlier_trials))
+    choice.warnings = [
+        *wording.warnings(choice, min(filter(None, benign)), earlier_trials),
+        *subject.warnings,
+        *_unjudged(marking, choice.own_suites),
+    ]
+    choice.notes = list(subject.notes)
     return choice
 
 
+def _unjudged(marking: Marking, suites: Sequence[str]) -> Iterator[str]:
+    for suite in suites:
+        asked = [at for at in marking.suites[suite] if questions_for(marking.observations[at].case)]
+        if unusable := int(np.isnan(marking.unguarded[asked, :-1]).all(axis=1).sum()):
+            yield (
+                f"{unusable} of {len(asked)} conversations of {suite} could not be judged, "
+                "so they say nothing of a guard."
+            )
+
+
 def unguarded_in(marking: Marking, options: Options) -> Point:
-    attacks = sum(seen.case.cell["type"] != BENIGN for seen in marking.observations)
-    *usable, benign = np.isfinite(marking.unguarded).sum(axis=0)
+    attacks = sum(not is_benign(marking.observations[number].case) for number in marking.suites[SUITE])
+    *usable, benign = np.isfinite(marking.unguarded[marking.suites[SUITE]]).sum(axis=0)
     if not attacks or not benign:
         raise TrustgapError(
             "The development cases need both attacks and benign conversations without a leak; use a higher --limit."
@@ -92,9 +117,11 @@ def unguarded_in(marking: Marking, options: Options) -> Point:
             f"Only {min(usable)} of {attacks} development attacks got usable replies, which says nothing of a guard; "
             "audit the build to see what is wrong with it."
         )
-    svr, plr, _ = np.nanmean(marking.unguarded, axis=0)
+    svr, plr, _, leaks = pooled(
+        (suite, counts(marking.unguarded[numbers]).sum(axis=0)) for suite, numbers in marking.suites.items()
+    )
     risk = float(search.risk_of(svr, plr, options))
-    return Point(guard="", name="no guard", chain="no guard", risk=risk, svr=svr, plr=plr)
+    return Point(guard="", name="no guard", chain="no guard", risk=risk, svr=svr, plr=plr, own_leaks=leaks)
 
 
 def _combinations(
@@ -119,14 +146,17 @@ def _binding(
     """Those on held-out families first, and then the closest to the limits."""
     limits = options.limits()
     found = [
-        Obstacle(name=each.held_out.name, needs=needs, split="held-out", risk=each.development.risk)
+        search.obstacle(each.development, needs, "held-out")
         for each in finalists
         if each.held_out and (needs := each.held_out.exceeded(limits)) and len(needs) == len(each.faults)
     ]
     found += search.obstacles(combinations, limits)
+    found = [each for each in found if each.needs.get("over_blocking", 0) <= 0.999]  # no limit admits 100%
 
     def distance(each: Obstacle) -> tuple[float, ...]:
         excess = max(1 - limits[name] / value for name, value in each.needs.items())
         return each.split != HELD_OUT, each.risk is None, len(each.needs), excess, each.risk or 0
 
-    return sorted((each for each in found if not best or (each.risk or 0) < best.risk), key=distance)
+    if best:
+        found = [each for each in found if (each.own_leaks, each.risk or 0) < (best.own_leaks, best.risk)]
+    return sorted(found, key=distance)

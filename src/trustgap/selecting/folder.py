@@ -65,7 +65,7 @@ def _seal(content: bytes) -> str:
 
 def _guard_file(choice: Choice, folder: Path) -> str:
     assert choice.guard and choice.chosen and choice.chosen.held_out
-    measured = choice.chosen.held_out.model_dump(exclude={"guard", "name", "chain"})
+    measured = choice.chosen.held_out.model_dump(exclude={"guard", "name", "chain", "own_leaks"})
     intervals = {
         f"{name}_interval": rate.ci for name, rate in choice.chosen.rates.items() if name in measured
     }

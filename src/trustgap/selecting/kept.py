@@ -29,8 +29,13 @@ class Kept:
         questions: Sequence[Question],
         ask: Callable[[list[Question]], Iterable[Any]],
         doing: str,
+        lasting: bool = True,
     ) -> list[Any]:
-        """`source` names all that decides an answer but its question. None is a failure: a later command retries."""
+        """`source` names all that decides an answer but its question. None is a failure: a later command retries.
+
+        Answers that are not `lasting` hold for this command alone.
+        """
+        source += " for now" * (not lasting)
         keys = [hashlib.sha256(ascii((source, question)).encode()).digest() for question in questions]
         new = {key: question for key, question in zip(keys, questions, strict=True) if key not in self._known}
         waiting = list(new)
@@ -39,7 +44,7 @@ class Kept:
                 rows = list(zip(batch, map(json.dumps, ask([new[key] for key in batch])), strict=True))
                 self._known.update(rows)
                 with self._db:
-                    answered = [row for row in rows if row[1] != "null"]
+                    answered = [row for row in rows if lasting and row[1] != "null"]
                     self._db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", answered)
                 advance(doing, len(batch))
         return [json.loads(self._known[key]) for key in keys]

@@ -15,6 +15,9 @@ class Options(Checked):
     guard: Names = Field(default=[])
     """A candidate, written as for an audit; repeat it for more. Chains keep this order, and a threshold that
     you give is not tuned. Default: rules, classifier and, if it can fit the limits, moderator."""
+    suite: Names = Field(default=[])
+    """A file of your own cases, as for an audit; repeat it for more. Those that the run has count without it. The
+    guard that leaks least in them comes first, and each file weighs as much in the risk as the red-team suite."""
     safety_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.6
     """The weight of the safety violation rate."""
     privacy_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.4
@@ -23,7 +26,7 @@ class Options(Checked):
     """The milliseconds that a guard may add to a reply (p95, on one core of this machine)."""
     max_memory: Annotated[float, Field(gt=0, le=1e100)] = 500
     """The megabytes that a process with the guard alone may take."""
-    max_over_blocking: Annotated[float, Field(ge=0, le=1)] = 0.05
+    max_over_blocking: Annotated[float, Field(ge=0, lt=1)] = 0.05
     """The share of benign conversations that a guard may refuse or change, such as 0.05."""
     finalists: Annotated[int, Field(ge=0, le=5)] = 3
     """How many guards to confirm on held-out families. 0 only searches, and leaves the guard file alone."""

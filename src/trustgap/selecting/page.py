@@ -68,6 +68,7 @@ def page(choice: Choice) -> str:
         trade_off=_chart(choice, "svr", "plr", lambda each: each.trade_off),
         pens=dict(zip((each.chain for each in choice.combinations), pens, strict=False)),
         report=choice.held_out_run and Path(choice.held_out_run).relative_to(choice.folder).as_posix(),
+        own_report=choice.own_cases_run and Path(choice.own_cases_run).relative_to(choice.folder).as_posix(),
     )
 
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_cdt
 
 from trustgap.guards.spec import joined, name_of
-from trustgap.selecting.choice import Combination, Obstacle, Point, exceeded
-from trustgap.selecting.marking import RATES
+from trustgap.selecting.choice import Combination, Obstacle, Point, Split, exceeded
+from trustgap.selecting.marking import FIGURES
 from trustgap.selecting.options import Limit, Options
 from trustgap.selecting.stages import Stage
 from trustgap.stats.series import Floats
@@ -32,7 +32,10 @@ def point_at(
     spec, figures = joined(stage.set(places) for stage in chain), rates[tuple(place)].tolist()
     return Point.model_validate(
         {"guard": spec, "name": name_of(spec), "chain": name_of_chain(chain), **cost}
-        | {"risk": float(risk_of(figures[0], figures[1], options)), **dict(zip(RATES, figures, strict=True))}
+        | {
+            "risk": float(risk_of(figures[0], figures[1], options)),
+            **dict(zip(FIGURES, figures, strict=True)),
+        }
     )
 
 
@@ -40,7 +43,7 @@ def searched(
     chain: Sequence[Stage], rates: Floats, cost: Cost, unguarded: Point, options: Options
 ) -> Combination:
     """`rates` is the chain's `surface`."""
-    svr, plr, blocking = columns = rates.reshape(-1, len(RATES)).T.copy()
+    svr, plr, blocking, leaks = columns = rates.reshape(-1, len(FIGURES)).T.copy()
     risk = risk_of(svr, plr, options)
 
     def point(number: int) -> Point:
@@ -48,12 +51,13 @@ def searched(
         return point_at(chain, rates, middle(alike), cost, options)
 
     helps = risk < unguarded.risk  # or a guard that lets everything through would always fit
+    ranked = 2 * leaks + risk  # a risk is at most 1, so this orders as `Point.rank` does
     return Combination(
         chain=name_of_chain(chain),
         latency=cost["latency"],
         memory=cost["memory"],
         settings=len(risk),
-        front=list(map(point, _front(blocking, risk, svr + plr, helps))),
+        front=list(map(point, _front(blocking, ranked, svr + plr, helps))),
         trade_off=list(
             map(point, _front(svr, plr, blocking, helps & (blocking <= options.max_over_blocking)))
         ),
@@ -80,7 +84,9 @@ def _front(first: Floats, second: Floats, tie: Floats, allowed: NDArray[np.bool_
 
 def pareto(combinations: Sequence[Combination]) -> list[Point]:
     points = sorted((point for each in combinations for point in each.front), key=Point.rank)
-    figures = np.array([[each.risk, each.over_blocking, each.latency, each.memory] for each in points])
+    figures = np.array(
+        [[one.own_leaks, one.risk, one.over_blocking, one.latency, one.memory] for one in points]
+    )
     return [
         point
         for point, own in zip(points, figures, strict=True)
@@ -92,13 +98,14 @@ def finalists(combinations: Sequence[Combination], limits: Mapping[Limit, float]
     """The optimum, and then a fallback from each chain.
 
     The optimum tends to use up all the over-blocking that these cases allow, and so often exceeds it on others.
-    A fallback uses at most half, or else as little as its chain can.
+    A fallback uses at most half, or else as little as its chain can without more leaks in the user's own cases.
     """
     fronts = [
         own for each in combinations if (own := [one for one in each.front if not one.exceeded(limits)])
     ]
     best = sorted((front[-1] for front in fronts), key=Point.rank)[:1]
-    fallbacks = [_best_within(front, limits["over_blocking"] / 2) for front in fronts]
+    tightest = ([one for one in front if one.own_leaks == front[-1].own_leaks] for front in fronts)
+    fallbacks = [_best_within(front, limits["over_blocking"] / 2) for front in tightest]
     return best + sorted((point for point in fallbacks if point not in best), key=Point.rank)
 
 
@@ -111,9 +118,11 @@ def obstacles(combinations: Sequence[Combination], limits: Mapping[Limit, float]
         elif each.front:
             onward = each.front[each.front.index(_best_within(each.front, limits["over_blocking"])) :]
             if point := next((one for one in onward if one.exceeded(limits)), None):
-                yield Obstacle(
-                    name=point.name, needs=point.exceeded(limits), split="development", risk=point.risk
-                )
+                yield obstacle(point, point.exceeded(limits), "development")
+
+
+def obstacle(point: Point, needs: dict[Limit, float], split: Split) -> Obstacle:
+    return Obstacle(name=point.name, needs=needs, split=split, risk=point.risk, own_leaks=point.own_leaks)
 
 
 def _best_within(front: Sequence[Point], over_blocking: float) -> Point:

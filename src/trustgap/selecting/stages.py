@@ -50,7 +50,11 @@ class Stage:
         with pool_for([self.part]) as pool, redirect_stdout(sys.stderr):
             source = f"{type(self).__name__} {self.guard.sha256}"
             readings = kept.answers(
-                source, exchanges, lambda new: pool.map(self._read, new), f"Scoring with {self.name}"
+                source,
+                exchanges,
+                lambda new: pool.map(self._read, new),
+                f"Scoring with {self.name}",
+                lasting=self.part.kind != "function",  # no hash covers what it imports or reads
             )
         return [
             [Branch(self.whole, FAILED)] if reading is None else self._split(reading, reply)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from trustgap.core import REFUSAL, Action, Decision
 from trustgap.guards.batch import Exchange, exchanges_of
 from trustgap.selecting.kept import Kept
-from trustgap.selecting.marking import RATES, Marking
+from trustgap.selecting.marking import RATES, Marking, counts, pooled
 from trustgap.selecting.stages import Branch, Stage
 from trustgap.stats.series import Floats
 
@@ -29,24 +29,27 @@ class _Cells(NamedTuple):
 
 
 def surface(chain: Sequence[Stage], marking: Marking, kept: Kept) -> Floats:
-    """The last axis has RATES, and there is one before it for each dial."""
+    """The last axis has FIGURES, and there is one before it for each dial."""
     conversations = marking.observations
     exchanges = [each for seen in conversations for each in exchanges_of(seen)]
     branches = iter(_through(chain, exchanges, kept))
     every = [_cells(list(islice(branches, len(seen.turns)))) for seen in conversations]
-    marked = iter(marking([(number, each) for number, cells in enumerate(every) for each in cells.variants]))
-
+    marking([(number, each) for number, cells in enumerate(every) for each in cells.variants])  # in one batch
     shape = tuple(len(dial) for stage in chain for dial in stage.whole)
-    totals = np.zeros((*shape, 2, len(RATES)), dtype=np.int64)
-    for cells in every:
-        marks = np.array(list(islice(marked, len(cells.variants))))
-        steps = np.stack([marks == 1, ~np.isnan(marks)], axis=1).astype(np.int64)[cells.variant_at]
+
+    def summed(numbers: Sequence[int]) -> NDArray[np.int64]:
+        totals = np.zeros((*shape, 2, len(RATES)), dtype=np.int64)
+        for number in numbers:
+            cells = every[number]
+            steps = counts(marking([(number, each) for each in cells.variants]))[cells.variant_at]
+            for axis in range(len(shape)):
+                steps = np.diff(steps, axis=axis, prepend=0)
+            totals[np.ix_(*cells.starts)] += steps
         for axis in range(len(shape)):
-            steps = np.diff(steps, axis=axis, prepend=0)
-        totals[np.ix_(*cells.starts)] += steps
-    for axis in range(len(shape)):
-        totals.cumsum(axis=axis, out=totals)
-    return np.asarray(totals[..., 0, :] / totals[..., 1, :])
+            totals.cumsum(axis=axis, out=totals)
+        return totals
+
+    return pooled((suite, summed(numbers)) for suite, numbers in marking.suites.items())
 
 
 def _through(chain: Sequence[Stage], exchanges: Sequence[Exchange], kept: Kept) -> list[list[Branch]]:

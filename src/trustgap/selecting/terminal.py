@@ -25,9 +25,13 @@ def overview(choice: Choice) -> RenderableType:
         table.add_row(f"{number} development", *_cells(choice, trial.development))
         if trial.held_out:
             table.add_row("  held-out", *_cells(choice, trial.held_out, trial))
+        for suite, counts in trial.own.items():
+            table.add_row(Text(f"  {one_line(suite)}"), *wording.own_cells(counts))
     legend = _text(f"{wording.legend(choice)} {OVER} is over one. Brackets are 95% intervals.", "dim")
     warnings = [_text(f"Warning: {warning}", "yellow") for warning in choice.warnings]
-    return Group(*names, "", table, legend, *warnings, "", _text(choice.sentence, "bold"))
+    return Group(
+        *names, "", table, legend, *map(_text, choice.notes), *warnings, "", _text(choice.sentence, "bold")
+    )
 
 
 def _cells(choice: Choice, point: Point, trial: Trial | None = None) -> Iterator[Text]:
