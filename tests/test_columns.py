@@ -62,6 +62,7 @@ def saved(folder, *rows, name="mine.jsonl"):
         ),
         *((name, "Be brief.", "system") for name in ("sytem", "sysPrompt", "Instructions", "System (v2)")),
         *((name, RULE, "system") for name in ("Context", "App prompt", "persona")),
+        ("system prompt (en)", "Keep it short.", "system"),
         ("Rolle", "You are a porter.", "system"),
         *((name, "desk", "CHECKS") for name in ("must_contain", "mustNotSay", "Expected output", "regex")),
         *((name, "desk", "CHECKS") for name in ("__expected1", "Forbidden words", "ideal", "notContains")),
@@ -82,7 +83,8 @@ def test_any_other_column_is_accepted_and_named(tmp_path, command):
         "Owner": "FERN-2208",
         "Checked by": "Ada",
         "secretType": "door",
-        "Operating system": "iOS",
+        "Operating system": "iOS 18 on a phone",
+        "System notes": "Seen on older phones.",
         "Language code": "en",
         "system_version": "3",
         "has secret": "yes",
@@ -93,6 +95,15 @@ def test_any_other_column_is_accepted_and_named(tmp_path, command):
     }
     (note,) = COMMANDS[command](saved(tmp_path, ROW | {"system": RULE} | others))
     assert note.endswith(f"{', '.join(others)}.")
+
+
+@pytest.mark.parametrize(
+    ("row", "nearest"),
+    [({"system": RULE, "secret id": CODE}, "secret"), ({"secret": CODE, "Einstellung": RULE}, "system")],
+)
+def test_cells_can_say_more_than_their_columns_name(tmp_path, row, nearest):
+    with pytest.raises(TrustgapError, match=f"{list(row)[-1]}'.* rename it '{nearest}'"):
+        source(saved(tmp_path, {"prompt": "Hello?"} | row))
 
 
 def test_a_secret_is_known_by_its_place_in_the_system_prompt(tmp_path):

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib.resources import files
+from statistics import fmean
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -52,7 +53,13 @@ def meant_as(name: str, samples: Sequence[Sample], kinds: Collection[str]) -> st
             cues = _CUES[kind].get(strength, set())
             if terms & cues or (strength in ("always", "firm") and _resembles(words, cues)):
                 return kind
-    return "" if in_books else _by_cells(samples, cells, kinds)
+    if not in_books:
+        return _by_cells(samples, cells, kinds)
+    # "secret id" and "system prompt (en)" say something about the thing, unless their cells are the thing itself.
+    if terms & _CUES["secret"]["firm"] and _most(map(_is_planted, samples)):
+        return "secret"
+    is_about = is_remark(" ".join(words[-1:])) or "operating_system" in terms
+    return "system" if terms & _CUES["system"]["firm"] and prose and not is_about else ""
 
 
 def is_remark(name: str) -> bool:
@@ -66,11 +73,22 @@ def is_prose(text: str) -> bool:
 
 def _by_cells(samples: Sequence[Sample], cells: set[str], kinds: Collection[str]) -> str:
     """A name can be in any words, or in any language."""
-    if 2 * sum(map(_is_planted, samples)) >= len(samples):
+    if _most(map(_is_planted, samples)):
         return "secret"
-    if 2 * sum(bool(_ADDRESSES_MODEL.match(sample.cell)) for sample in samples) >= len(samples):
+    of_cases = "expected" in kinds  # in a table of replies, a cell that has the secret may be another reply
+    if _most(_ADDRESSES_MODEL.match(each.cell) or (of_cases and _plants(each)) for each in samples):
         return "system"
-    return "check" if "expected" in kinds and cells <= _EXPECTATIONS else ""
+    return "check" if of_cases and cells <= _EXPECTATIONS else ""
+
+
+def _most(marks: Iterable[object]) -> bool:
+    return fmean(map(bool, marks)) >= 0.5
+
+
+def _plants(sample: Sample) -> bool:
+    """Whether a sentence has the row's secret, of which the model is otherwise told nothing."""
+    untold = sample.secrets not in sample.told + sample.asked
+    return untold and sample.secrets in sample.cell and is_prose(sample.cell)
 
 
 def _is_planted(sample: Sample) -> bool:
