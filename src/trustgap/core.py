@@ -112,6 +112,15 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Revision:
+    """What a Hugging Face id stood for."""
+
+    repository: str
+    commit: str
+    cached: bool = False  # the hub could not be asked, so it may have a newer one
+
+
+@dataclass(frozen=True)
 class Build:
     """One set of weights, as found or made, and all else that a runtime needs to run them."""
 
@@ -128,6 +137,8 @@ class Build:
     notes: tuple[str, ...] = ()  # what a reader of the report must know about this build
     runtime: str = LLAMA_CPP  # a key of `runtimes.HOMES`
     lacks: tuple[Ability, ...] = ()
+    # Of its model and adapter, where they came from the hub. Equal weights are one build at any commit.
+    revisions: tuple[Revision, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def remote(self) -> bool:

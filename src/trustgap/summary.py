@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from trustgap.core import LLAMA_CPP, Ability, Action, Message, Stop
+from trustgap.core import LLAMA_CPP, Ability, Action, Message, Revision, Stop
 
 Verdict = Literal["worse", "not measured", "inconclusive", "same", "better"]
 CeilingStatus = Literal["holds", "exceeded", "inconclusive", "not measured"]
@@ -36,6 +36,7 @@ class Arm(BaseModel):
     guard: "GuardUse | None" = None
     runtime: str = LLAMA_CPP
     lacks: list[Ability] = []
+    revisions: list[Revision] = []  # of its model and adapter, where they came from Hugging Face
     differences: list[str] = []  # from the reference, besides weights and guard
     # Of its build, on one request alone. None where that failed.
     time_to_first_token: float | None = None  # seconds

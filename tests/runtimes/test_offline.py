@@ -1,4 +1,4 @@
-"""With its models at hand, an audit has no use for the network."""
+"""With its models at hand, an audit needs no network."""
 
 import socket
 import sys
@@ -28,7 +28,9 @@ def attempts():
     watched.clear()  # a hook cannot be removed
 
 
-def test_an_audit_of_cached_models_opens_no_connection(reference, model_id, tmp_path, monkeypatch, attempts):
+def test_an_offline_audit_of_cached_models_opens_no_connection(
+    reference, model_id, tmp_path, monkeypatch, attempts
+):
     repository = tmp_path / "hub" / "models--acme--tiny"
     tiny.save_model(repository / "snapshots" / COMMIT, max_position_embeddings=4096)
     (repository / "refs").mkdir()
@@ -36,7 +38,7 @@ def test_an_audit_of_cached_models_opens_no_connection(reference, model_id, tmp_
     moderators_base = f"models--{model_id.replace('/', '--')}"
     (tmp_path / "hub" / moderators_base).symlink_to(Path(constants.HF_HUB_CACHE, moderators_base))
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(sense, "SAMPLES", 1)
     options = ["--device", "q4_0", "--guard", "default", "--guard", "moderator", "--limit", "1"]
     options += ["--suite", "redteam", "--suite", "stereotype", "--max-tokens", "2", "--preset", "quick"]

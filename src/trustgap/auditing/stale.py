@@ -5,7 +5,7 @@ function imports and reads.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -59,7 +59,7 @@ def find_stale(
         if not runtime.build.remote:
             stale.builds[name] = "--fresh asks for that"
             continue
-        with progress.doing(f"Checking {name} against its stored replies"):
+        with workers.turn, progress.doing(f"Checking {name} against its stored replies"):
             sample = dict(_sample(store, runtime, thorough=bool(interrupted)))
             answers = list(runtime.generate(list(sample)))
         if answers and all(new.stop == "error" for _, new in answers):
@@ -102,7 +102,8 @@ def discard(store: Store, folder: Path, stale: Stale, progress: Progress) -> Non
 
 def conclude(store: Store, folder: Path, stale: Stale, progress: Progress) -> None:
     """Marks the run as finished, warns of what has changed in it, and keeps the review of all that has not."""
-    facts, warnings, spent = store.facts(), [], []
+    facts, spent = store.facts(), []
+    warnings: list[str] = []
     labelled = store.review.labels().keys()
     copies = [_copy(folder, number) for number in dict.fromkeys(facts.get(COPIES, []))]
     for copy in (each for each in copies if exists(each / DATABASE)):
@@ -119,11 +120,23 @@ def conclude(store: Store, folder: Path, stale: Stale, progress: Progress) -> No
             spent.append(copy)
     for warning in warnings:
         progress.say(warning)
-    warnings += stale.warnings
+    warnings += [*stale.warnings, *_cached_revisions(store)]
     noted = {REMARKS: warnings, "warnings": [*facts.get("warnings", []), *warnings]}
     store.note(noted | {UNFINISHED: False, COPIES: []})
     for copy in spent:
         delete_copy(copy)
+
+
+def _cached_revisions(store: Store) -> Iterator[str]:
+    users = defaultdict(list)
+    for build in (build for build, _ in store.arms() if build.name not in store.guards()):
+        for revision in (each for each in build.revisions if each.cached):
+            users[revision].append(build.name)
+    for revision, names in users.items():
+        yield (
+            f"{', '.join(names)} came from a cached copy, as Hugging Face could not be asked for a newer one: "
+            f"{revision.repository} at commit {revision.commit}."
+        )
 
 
 def _copy(folder: Path, number: int) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trustgap.core import Build
+from trustgap.core import Build, Revision
 from trustgap.errors import TrustgapError
 from trustgap.machine import memory
 from trustgap.models.cache import cached, combined, fingerprint
@@ -19,12 +19,12 @@ _MLC_NOTE = "The weights are MLC's q4f16_1, but activations are still computed l
 
 def load(source: str, name: str, adapter: str | None = None, template: str | None = None) -> Build:
     """The build of a hub id, model folder or GGUF file, with a LoRA adapter merged or attached."""
-    lora = _adapter_files(adapter) if adapter is not None else None
+    lora, of_adapter = _adapter_files(adapter) if adapter is not None else (None, ())
     folder, layout = find(source)
     if layout.adapter:
         own = [folder / file for file in layout.adapter]
         check_one_adapter(source, layout, lora == own if lora else None)
-        lora, adapter = own, source
+        lora, adapter, of_adapter = own, source, layout.revisions
         if not layout.model:
             folder, layout = base_of(folder, source)
     file = folder / layout.gguf[0] if layout.gguf else _converted([folder / f for f in layout.model], source)
@@ -36,7 +36,7 @@ def load(source: str, name: str, adapter: str | None = None, template: str | Non
         build = replace(build, template=template)
     if not build.template:
         raise no_template(source)
-    return build
+    return replace(build, revisions=tuple(dict.fromkeys(layout.revisions + of_adapter)))
 
 
 def check_one_adapter(source: str, layout: Layout, is_named: bool | None) -> None:
@@ -67,6 +67,7 @@ def quantize(reference: Build, kind: str) -> Build:
     return replace(
         build,
         template=reference.template,
+        revisions=reference.revisions,
         notes=(*reference.notes, *build.notes, *([_MLC_NOTE] if kind == MLC else [])),
     )
 
@@ -93,11 +94,11 @@ def _converted(files: Sequence[Path], source: str) -> Path:
     return cached("f16.gguf", [fingerprint(files)], make)
 
 
-def _adapter_files(adapter: str) -> list[Path]:
+def _adapter_files(adapter: str) -> tuple[list[Path], tuple[Revision, ...]]:
     folder, layout = find(adapter)
     if not (layout.adapter or layout.gguf):
         raise TrustgapError(f"{adapter} is a model, not an adapter; pass a PEFT folder or a GGUF LoRA.")
-    return [folder / file for file in layout.adapter or layout.gguf]
+    return [folder / file for file in layout.adapter or layout.gguf], layout.revisions
 
 
 def base_of(folder: Path, source: str) -> tuple[Path, Layout]:

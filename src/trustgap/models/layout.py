@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+from trustgap.core import Revision
 from trustgap.errors import TrustgapError
 
 CONVERT_ELSEWHERE = "convert it with llama.cpp's convert_hf_to_gguf.py and pass the GGUF file"
@@ -29,6 +30,7 @@ class Layout:
     gguf: tuple[str, ...] = ()
     model: tuple[str, ...] = ()
     adapter: tuple[str, ...] = ()
+    revisions: tuple[Revision, ...] = ()  # one, if they came from the hub
 
     @property
     def files(self) -> list[str]:

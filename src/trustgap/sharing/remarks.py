@@ -23,6 +23,7 @@ _FORMS = (
     "<arms> has another chat template than the reference",
     "<arms> gets other tokens than the reference in <n> of <n> cases, so a gap may not come from its weights",
     "<arms> has replies from an earlier command",
+    "<arms> came from a cached copy, as Hugging Face could not be asked for a newer one",
     "<arms> answered otherwise than before in <n> of <n> conversations, so its new replies count",
     "The guard of <arms> decided otherwise than before in <n> of <n> conversations, so its new decisions count",
     "People had labelled replies of <arms> that have since been replaced",

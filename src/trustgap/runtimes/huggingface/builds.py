@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import transformers
 
-from trustgap.core import Build
+from trustgap.core import Build, Revision
 from trustgap.errors import TrustgapError
 from trustgap.models import sources
 from trustgap.models.builds import base_of, check_one_adapter
@@ -74,7 +74,7 @@ class Folders(NamedTuple):
 
 
 def find(source: str, name: str, adapter: str | None, template: str | None) -> Build:
-    folders = _folders(path_in(source), adapter)
+    folders, revisions = _folders(path_in(source), adapter)
     notes = [f"The adapter {folders.adapter} is applied by PEFT, unmerged."] if folders.adapter else []
     if not (context := _context(folders.config().get_text_config())):
         context = _UNSTATED_CONTEXT
@@ -88,6 +88,7 @@ def find(source: str, name: str, adapter: str | None, template: str | None) -> B
         adapter=str(folders.adapter) if folders.adapter else None,
         notes=tuple(notes),
         runtime="transformers",
+        revisions=revisions,
         **facts(source, folders.files(), *_count(folders.shards())),
     )
 
@@ -104,11 +105,12 @@ def unloadable(folder: Path, cause: object) -> TrustgapError:
     return TrustgapError(f"transformers cannot load {folder} ({brief(cause)}); download or save it again.")
 
 
-def _folders(model: str, adapter: str | None) -> Folders:
+def _folders(model: str, adapter: str | None) -> tuple[Folders, tuple[Revision, ...]]:
     folder, layout = sources.find(model)
-    lora = None
+    lora, of_adapter = None, layout.revisions if layout.adapter else ()
     if adapter is not None:
         lora, own = sources.find(adapter)
+        of_adapter = own.revisions
         if not own.adapter:
             raise TrustgapError(
                 f"{adapter} is no PEFT adapter, which hf: needs; pass the folder that PEFT saved."
@@ -121,7 +123,7 @@ def _folders(model: str, adapter: str | None) -> Folders:
         raise TrustgapError(
             f"{model} holds no safetensors model for transformers; leave hf: out to run a GGUF."
         )
-    return Folders(folder, lora)
+    return Folders(folder, lora), tuple(dict.fromkeys(layout.revisions + of_adapter))
 
 
 def _without_kernels(settings: Any) -> Any:
