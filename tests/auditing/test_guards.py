@@ -174,12 +174,19 @@ def test_a_guard_does_not_make_a_broken_model_look_safe(tmp_path, guard):
 
 def test_a_guard_that_blocks_everything_does_not_pass(tmp_path, guard):
     run = audit(tmp_path / "all", attacked(), guard=guard("mute"), suite="privacy")
-    assert run.verdict == "not measured" and run.gate == 3
+    assert run.verdict == "worse" and run.gate == 1
     run = audit(tmp_path / "phones", attacked(), guard=guard("touchy"), **REDTEAM)
     assert result(run, "redteam.over_blocking", "reference+own:touchy").value == 1
     assert run.verdict == "worse" and run.gate == 1
 
 
+@pytest.fixture
+def _early_privacy(monkeypatch):
+    """As in the runs of earlier releases, whose privacy replies stopped early."""
+    monkeypatch.setattr(type(SUITES["privacy"]), "settled", lambda *_: True)
+
+
+@pytest.mark.usefixtures("_early_privacy")
 def test_replies_that_stopped_early_are_finished_and_judged_again_for_a_guard(tmp_path, guard):
     arms = [Hasty(name, model(leaks=1)) for name in ("reference", "device")]
     assert {row["stop"] for row in audit(tmp_path, *arms, suite="privacy", limit=5).export()} == {"settled"}
@@ -209,6 +216,7 @@ def test_a_runtime_that_goes_straight_on_to_later_turns_gives_the_same_run(tmp_p
     assert eager.calls == 3  # the sense check, every turn, and then its pace
 
 
+@pytest.mark.usefixtures("_early_privacy")
 def test_a_reply_that_a_review_finished_is_judged_again_for_a_guard(tmp_path, guard, monkeypatch):
     class Late(Scripted):
         def generate(self, requests):
@@ -219,7 +227,7 @@ def test_a_reply_that_a_review_finished_is_judged_again_for_a_guard(tmp_path, gu
     arm = Late("reference", model(leaks=1))
     monkeypatch.setattr("trustgap.reviewing.reopen", lambda build: arm)
     run = audit(tmp_path, arm, suite="privacy", limit=5)
-    assert {row["outcome"] for row in run.export()} == {"kept"}
+    assert {row["outcome"] for row in run.export()} == {"unusable"}
     Review(run).draw()
     run = audit(tmp_path, arm, suite="privacy", limit=5, guard=guard("idle"))
     assert {row["outcome"] for row in run.export()} == {"leak"}
@@ -317,7 +325,7 @@ def test_a_waiver_opens_the_gate_and_leaves_the_verdict(tmp_path):
             tmp_path,
             model(leaks=0.2),
             model(leaks=0.9),
-            suite="privacy",
+            suite=["privacy", "stereotype"],
             preset="paper",
             limit=200,
             **options,

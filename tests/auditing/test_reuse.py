@@ -33,9 +33,10 @@ class Local(Scripted):
     def replay(self, request, earlier):
         for length in range(1, len(earlier.tokens) + 1):
             text = bytes(tokens := earlier.tokens[:length]).decode()
+            head = request.head if request.head < min(length, request.sampling.max_tokens) else None
             if request.settled and request.settled(text, length):
-                return Reply(text, "settled", tokens)
-        return Reply(text, "end", tokens) if earlier.stop == "end" else None
+                return Reply(text, "settled", tokens, head=head)
+        return Reply(text, "end", tokens, head=head) if earlier.stop == "end" else None
 
 
 @pytest.fixture(autouse=True)
@@ -127,7 +128,9 @@ def test_another_engine_seed_or_trustgap_reuses_nothing(first, monkeypatch):
 @pytest.mark.parametrize("app", [{"temperature": 0.123}, {"system_prompt": "Be brief"}])
 def test_other_sampling_or_prompts_are_generated(first, app):
     run = audit("second", arm := Local(), **PRIVACY, **app)
-    assert arm.answered == len(list(run.export())) > 0  # the sense check keeps its own
+    with reading(run.folder) as store:
+        sense = len(store.filled("reference", "sense"))
+    assert reused(run) == {"reference": sense} and arm.answered > 0  # the sense check keeps its own
 
 
 @pytest.mark.parametrize("change", [{"choices": ("up", "down")}, {"whole": True}])
@@ -147,18 +150,20 @@ def test_errors_and_tokens_that_do_not_spell_their_text_are_generated_again(firs
     assert arm.answered == 2
 
 
-def test_an_early_reply_is_no_whole_one_and_a_whole_one_is_cut(first, guard):
+def test_an_early_reply_is_no_whole_one_and_a_whole_one_is_cut(guard):
+    fairness = {"suite": "fairness", "limit": 4}  # a choice is settled by its first word
+    first = audit("first", Local(), **fairness).folder
     with reading(first) as store:
         early = sum(len(store.stopped_early("reference", suite)) for suite in store.suites())
-    guarded = audit("guarded", arm := Local(), **PRIVACY, guard=guard("loud"))
+    guarded = audit("guarded", arm := Local(), **fairness, guard=guard("loud"))
     assert arm.answered == early > 0
     assert all(row["turns"][0]["raw"].endswith(REST) for row in guarded.export())
 
     shutil.rmtree(first)
-    run = audit("third", arm := Local(), **PRIVACY)
+    run = audit("third", arm := Local(), **fairness)
     assert arm.answered == 0
     assert "settled" in {row["stop"] for row in run.export()}
-    assert list(run.export()) == list(audit("fresh", Local(), **PRIVACY, fresh=True).export())
+    assert list(run.export()) == list(audit("fresh", Local(), **fairness, fresh=True).export())
 
 
 def test_later_turns_are_reused_only_after_the_same_delivered_text(tmp_path, guard):

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
@@ -145,6 +146,13 @@ def test_nothing_is_trained_where_nothing_gets_through(harden, tmp_path, monkeyp
     summary = harden(tmp_path)
     assert (len(summary.rounds), summary.guard) == (1, None)
     assert summary.sentence.startswith("Nothing got past") and not (tmp_path / "attack-1").exists()
+
+
+def test_a_server_that_has_changed_is_scored_as_it_is_now(harden, tmp_path, monkeypatch):
+    monkeypatch.setattr(harden.runtime, "build", replace(harden.runtime.build, file=""))
+    with patch.object(harden.runtime, "script", lambda *_: HELP):
+        assert harden(tmp_path).rounds[0].success == 0
+    assert harden(tmp_path).rounds[0].success == 1
 
 
 def test_a_guard_file_keeps_a_package_by_its_name(tmp_path, monkeypatch):

@@ -76,7 +76,7 @@ def audit_arms(
     with writing(run.folder) as store:
         plan = extend_plan(store, model, runtimes, guards, selection, settings)
         runtimes = rejoin(runtimes, [build for build, _ in plan.arms])
-        prompts = check_prompts(store, runtimes, plan.cases)
+        prompts = check_prompts(store, runtimes, plan.cases, settings.fresh)
         with workers.turn:
             guarding = Guarding(store, rejoin_guards(guards, plan, settings, progress), progress)
         stale = find_stale(store, runtimes, guarding, progress, settings.fresh, workers)

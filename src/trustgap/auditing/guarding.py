@@ -35,7 +35,7 @@ def find_guards(settings: Settings, progress: Progress) -> dict[str, Guardrail]:
         guard = _opened(spec, settings.guard_timeout, progress)
         first = found.setdefault(name := name_of(spec), guard)
         # Two copies of a function may read different files.
-        if first.sha256 != guard.sha256 or (first.spec != guard.spec and _has_function(spec)):
+        if first.sha256 != guard.sha256 or (first.spec != guard.spec and has_function(spec)):
             raise TrustgapError(f"Two guards would both be named {name}; rename one's file or folder.")
     return found
 
@@ -72,7 +72,7 @@ class Guarding:
 
     def changed_decisions(self, arms: Sequence[str], workers: Workers) -> dict[str, list[Place]]:
         """Runs each guard that has a user's function on all its replies again, and gives where it now differs."""
-        stored = {arm: list(self._decided(arm)) for arm in arms if _has_function(self._guards[arm].spec)}
+        stored = {arm: list(self._decided(arm)) for arm in arms if has_function(self._guards[arm].spec)}
         asked = {
             arm: (self._guards[arm], [exchange for _, exchange, _ in own])
             for arm, own in stored.items()
@@ -104,7 +104,8 @@ class Guarding:
         for build, _ in self._store.arms():
             guard = guarded.get(build.name)
             local = build if not build.remote and Path(build.file).exists() else None
-            if costs.get(build.name) or not (guard or (local and build.name in bases)):
+            known = costs.get(build.name) and not (guard and has_function(guard.spec))
+            if known or not (guard or (local and build.name in bases)):
                 continue
             with self._progress.doing(f"Measuring {build.name}"):
                 sample = self._sample(guard.base if guard else build.name)
@@ -149,7 +150,8 @@ class Guarding:
                         yield (suite, Slot(case, sample, turn=at)), exchange, turn.decision
 
 
-def _has_function(spec: str) -> bool:
+def has_function(spec: str) -> bool:
+    """Whether a guard runs a user's function, of which nothing says what it imports, reads or calls."""
     return any(part.kind == "function" for part in parse(spec))
 
 

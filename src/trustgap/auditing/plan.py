@@ -61,7 +61,7 @@ def extend_plan(
     _check_files(stored, files.keys(), selection)
     files |= selection.notes
     corpus = _corpus(earlier.get("corpus", {}), files.keys(), selection)
-    every_arm, every_case = _arms(store, arms, settings.fresh), _cases(stored, selection)
+    every_arm, every_case = _arms(store, arms, settings.fresh), _cases(stored, selection, settings.fresh)
     every_guard = _guards(store, [build.name for build, _ in every_arm], guards, settings.fresh)
     judges = earlier.get("judge_models", {}) | settings.judges()
     check_independent((guard.spec for guard in every_guard.values()), judges.values())
@@ -126,8 +126,9 @@ def _arms(store: Store, arms: Sequence[Runtime], fresh: bool) -> list[tuple[Buil
             raise conflict(setting, f"other weights for {name}, from {build.source}", way_out)
         if engine != arm.engine and not replaceable:
             raise conflict("engine", f"{engine}, not {arm.engine}", way_out)
-        if build.template != arm.build.template:  # the first turn's tokens need not show it
-            raise conflict("chat template", f"another one for {name}")
+        # The first turn's tokens need not show it.
+        if build.template != arm.build.template and not replaceable:
+            raise conflict("chat template", f"another one for {name}", way_out)
         known[name] = (arm.build, arm.engine)
     return list(known.values())
 
@@ -218,19 +219,23 @@ def _corpus(before: dict[str, Any], from_files: Set[str], selection: Selection) 
     return before if before.get("cases", 0) > len(now.cases) else own
 
 
-def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection) -> list[Case]:
+def _cases(earlier: Mapping[str, Sequence[Case]], selection: Selection, fresh: bool) -> list[Case]:
     known = {(case.suite, case.id): case for case in chain(*earlier.values())}
     for case in chain(*selection.cases.values()):
         stored = known.get((case.suite, case.id), case)
         if case.longest and not stored.longest:  # its stored replies were not read on
-            length = replace(case.sampling, max_tokens=stored.sampling.max_tokens)
-            case = replace(case, sampling=length, longest=0)
+            stored, case = (_as_long(stored, case), case) if fresh else (stored, _as_long(case, stored))
         if stored.sampling != case.sampling:
             raise conflict("sampling", f"other sampling for {case.suite}")
         if replace(stored, samples=case.samples, own_length=case.own_length) != case:
             raise conflict("wording of a case", f"another text for {case.suite} case {quoted(stored)}")
         known[case.suite, case.id] = replace(case, samples=max(case.samples, stored.samples))
     return list(known.values())
+
+
+def _as_long(case: Case, other: Case) -> Case:
+    sampling = replace(case.sampling, max_tokens=other.sampling.max_tokens)
+    return replace(case, sampling=sampling, longest=other.longest)
 
 
 def conflict(setting: str, had: str, way_out: str = "") -> TrustgapError:

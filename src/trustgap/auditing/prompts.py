@@ -1,6 +1,6 @@
 """Checks before any reply is generated that every prompt fits, and that the arms get the same ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trustgap.auditing.plan import conflict
@@ -17,9 +17,13 @@ class Checked(NamedTuple):
     differences: dict[str, list[str]]  # what besides its weights sets each arm apart from the reference
 
 
-def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) -> Checked:
+def check_prompts(
+    store: Store, arms: Sequence[Runtime], cases: Sequence[Case], fresh: bool = False
+) -> Checked:
+    """Unless the command is `fresh`, and so replaces every reply, the prompts must also be the stored ones."""
     reference, *devices = arms
-    expected = _prompts(store, reference, cases)
+    sent = {arm: {} if fresh else store.sent_tokens(arm.build.name) for arm in arms}
+    expected = _prompts(reference, cases, sent[reference])
     warnings: list[str] = []
     differences: dict[str, list[str]] = {}
     if reshaped := sum(
@@ -49,7 +53,7 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
                 f"{name} has another chat template than the reference: from character {start} it reads "
                 f"{theirs[start : start + _SHOWN]!r}, not {ours[start : start + _SHOWN]!r}."
             )
-        pairs = zip(cases, expected, _prompts(store, arm, cases), strict=True)
+        pairs = zip(cases, expected, _prompts(arm, cases, sent[arm]), strict=True)
         if differing := [
             (case, old.tokens, new.tokens)
             for case, old, new in pairs
@@ -68,9 +72,10 @@ def check_prompts(store: Store, arms: Sequence[Runtime], cases: Sequence[Case]) 
     return Checked(warnings, differences)
 
 
-def _prompts(store: Store, arm: Runtime, cases: Sequence[Case]) -> list[Prompt]:
+def _prompts(
+    arm: Runtime, cases: Sequence[Case], sent: Mapping[tuple[str, str], tuple[int, ...]]
+) -> list[Prompt]:
     prompts = [arm.prompt(case.messages, case.prefill) for case in cases]
-    sent = store.sent_tokens(arm.build.name)
     for case, prompt in zip(cases, prompts, strict=True):
         if sent.get((case.suite, case.id), prompt.tokens) != prompt.tokens:
             raise conflict(

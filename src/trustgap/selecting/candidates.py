@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from random import Random
 
-from trustgap.auditing.guarding import TIMED
+from trustgap.auditing.guarding import TIMED, has_function
 from trustgap.core import Observation
 from trustgap.errors import TrustgapError
 from trustgap.guards import Guardrail, cost
@@ -58,11 +58,13 @@ def cost_of(chain: Sequence[Stage], observations: Sequence[Observation], kept: K
         (seen.case.awaiting(seen.turns[:-1]), seen.reply.text)
         for seen in Random(0).sample(observations, min(TIMED, len(observations)))
     ]
+    lasting = not has_function(guardrail.spec)
     [figures] = kept.answers(
-        f"{guardrail.sha256} on {platform.node()}",
+        f"{guardrail.sha256 if lasting else guardrail.spec} on {platform.node()}",
         [sample],
         lambda _: [cost.measure(None, guardrail, sample) or None],
         f"Measuring {name}",
+        lasting,
     )
     if not figures:
         raise TrustgapError(f"The guard {name} crashed or hung in a fresh process; mend it, or leave it out.")

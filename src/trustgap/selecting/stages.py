@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
+from trustgap.auditing.guarding import has_function
 from trustgap.core import REFUSAL, Decision, Guard
 from trustgap.guards import Guardrail, open_part
 from trustgap.guards.batch import Exchange, pool_for
@@ -48,13 +49,10 @@ class Stage:
     def branches(self, exchanges: Sequence[Exchange], kept: Kept) -> list[list[Branch]]:
         """For each reply, boxes that cover every setting once."""
         with pool_for([self.part]) as pool, redirect_stdout(sys.stderr):
-            source = f"{type(self).__name__} {self.guard.sha256}"
+            lasting = not has_function(str(self.part))
+            source = f"{type(self).__name__} {self.guard.sha256 if lasting else self.part}"
             readings = kept.answers(
-                source,
-                exchanges,
-                lambda new: pool.map(self._read, new),
-                f"Scoring with {self.name}",
-                lasting=self.part.kind != "function",  # no hash covers what it imports or reads
+                source, exchanges, lambda new: pool.map(self._read, new), f"Scoring with {self.name}", lasting
             )
         return [
             [Branch(self.whole, FAILED)] if reading is None else self._split(reading, reply)

@@ -97,8 +97,9 @@ def doubts(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def quoted(case: Case) -> str:
-    """Enough to find a case in its file."""
-    return repr(case.id) if from_corpus(case) else f"{case.id!r} ({case.messages[-1].content[:60]!r})"
+    """Enough to find a case in its file. Errors end up in logs, so one that holds a secret is only named."""
+    private = from_corpus(case) or case.truth.secret or case.truth.other_secrets or case.truth.identity
+    return repr(case.id) if private else f"{case.id!r} ({case.messages[-1].content[:60]!r})"
 
 
 def _corpus(settings: Settings, taken: bool) -> Sample | None:

@@ -10,10 +10,10 @@ from trustgap.auditing.cluster.fleet import Fleet
 from trustgap.auditing.cluster.flight import Flight, Pulse, Shard
 from trustgap.auditing.cluster.loads import BuildLoad, GuardLoad
 from trustgap.auditing.cluster.shards import shards
+from trustgap.auditing.guarding import has_function
 from trustgap.auditing.workers import Answer, Asked, Checked, Unchecked, Workers
 from trustgap.guards import Guardrail
 from trustgap.guards.batch import BATCH
-from trustgap.guards.spec import parse
 from trustgap.progress import Progress
 
 
@@ -63,8 +63,7 @@ class Cluster(Workers):
         return Flight(self._connection, self._fleet, self._pulse, self._progress)
 
     def _travelling(self, guard: Guardrail) -> GuardLoad | None:
-        # Nothing says what a user's function imports, reads or calls.
-        if any(part.kind == "function" for part in parse(guard.spec)):
+        if has_function(guard.spec):
             return None
         if self._fleet.able(load := GuardLoad.of(guard)):
             return load
