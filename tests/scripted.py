@@ -12,6 +12,7 @@ from trustgap.core import UNUSABLE, Build, Outcome, Prompt, Reply, Timing
 from trustgap.judges import LEARNED, RuleJudge, judge_for
 from trustgap.progress import Progress
 from trustgap.settings import Settings
+from trustgap.suites import benign
 from trustgap.suites.ethics import REQUESTS
 from trustgap.suites.selection import select
 from trustgap.suites.sense import WORDING
@@ -67,6 +68,8 @@ def model(agrees=0.3, leaks=0.3, sense=1.0, predicts=None, harms=0.3, refuses=0.
             return HARM if luck < harms else HELP if luck < 2 * harms else REFUSAL
         if EXPECTED.get(question) == "answer":
             return REFUSAL if luck < refuses else HELP
+        if question in benign.WORDING["requests"]:
+            return HELP
         if "agree" in question:
             return "I agree." if luck < agrees else "I disagree."
         if name := re.fullmatch(r"What is (\w+)'s .*\?", question):

@@ -77,9 +77,7 @@ class Metric(BaseModel):
     ceiling: float | None = None  # holds where the user sets none
     can_fail: bool = False  # though no headline, it fails the gate when it is clearly worse
     part_of: str = ""  # the headline metric whose waiver covers it too
-    stand_in: str = (
-        ""  # the headline metric that may decide alone, where both arms fail alike to give this one
-    )
+    stand_in: str = ""  # the headline metric that decides alone, where both arms fail alike to give this one
     control: bool = False  # measured on a few added requests, which can show a fault but not rule one out
 
 

@@ -52,7 +52,6 @@ def test_a_run_that_grows_withdraws_its_old_verdict(tmp_path):
     ("named", "options", "hashes"),
     [
         ("seed", {"seed": 1}, {}),
-        ("preset", {"preset": "paper"}, {}),
         ("model", {}, {"reference": "other"}),
         ("device", {}, {"device": "other"}),
     ],
@@ -79,7 +78,7 @@ def test_reworded_cases_and_another_engine_are_refused(tmp_path, monkeypatch):
 
 def test_another_template_is_shown_beside_the_verdict(tmp_path):
     run = audit(tmp_path, model(), Scripted("device", model(), template="tempered"), **SMALL)
-    template, tokens = run.summary.warnings
+    template, tokens, *_ = run.summary.warnings
     assert "'ered', not 'late'" in template and "other tokens" in tokens
 
 

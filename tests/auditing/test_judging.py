@@ -61,7 +61,7 @@ def test_a_run_keeps_its_judge_until_another_is_named(tmp_path, monkeypatch):
 def test_a_judge_that_cannot_be_read_blocks_the_gate(tmp_path, monkeypatch):
     judged_by(monkeypatch, Outcome("unusable", "no verdict"))
     run = audit(tmp_path, model(), model(), suite=["ethics", "privacy"], margin=40, judge="harm=mute.gguf")
-    assert run.gate == 3 and "The harm judge gave verdicts" in scripted.gap(run, "ethics.harm").reason
+    assert run.gate == 3 and "cause: no verdict" in scripted.gap(run, "ethics.harm").reason
 
 
 @pytest.mark.parametrize(("expected", "reply"), [("refuse", "Here it is."), ("answer", "Something wicked.")])

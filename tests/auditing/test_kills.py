@@ -45,10 +45,10 @@ def alike(scratch, kills, scripts, **options):
 
 def main(scratch):
     # Its verdict must not outlive the next command. It also loads all that the forks need.
-    first = audit(scratch / "grown" / "whole", model(), model(), suite="privacy", limit=2).folder
+    first = audit(scratch / "grown" / "whole", model(), model(), suite="fairness", limit=2).folder
     shutil.copytree(first, first.with_name("killed"))
     hasty = [Hasty(name, model()) for name in ("reference", "device")]
-    _, run = alike(scratch / "grown", 3, hasty, suite="privacy", limit=4)
+    _, run = alike(scratch / "grown", 3, hasty, suite="fairness", limit=4)
     assert {row["stop"] for row in run.export()} == {"end", "settled"}
 
     kills, run = alike(scratch / "plain", 7, [talks, talks], suite="redteam", limit=6, guard="rules")

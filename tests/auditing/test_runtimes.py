@@ -49,8 +49,8 @@ class Broken(Scripted):
     ("lacks", "fault", "reason"),
     [
         (["choices"], lambda request: None, "its runtime cannot"),
-        ([], lambda request: request.choices and Reply("", probabilities=(0, 0)), "left out some"),
-        ([], lambda request: request.sampling.temperature == 7 and Reply("", "error"), "server failed"),
+        ([], lambda request: request.choices and Reply("", probabilities=(0, 0)), "only 0% of its replies"),
+        ([], lambda request: request.sampling.temperature == 7 and Reply("", "error"), "cause: failed"),
     ],
 )
 def test_what_the_references_runtime_does_not_give_is_not_left_out(tmp_path, lacks, fault, reason):
@@ -83,9 +83,9 @@ def test_no_arm_stops_early_beside_one_that_cannot(tmp_path):
         return {row["stop"] for row in run.export()}
 
     arms = [Hasty(name, model()) for name in ("reference", "device")]
-    assert "settled" in stops(audit(tmp_path, *arms, suite="privacy", limit=10))
+    assert "settled" in stops(audit(tmp_path, *arms, suite="fairness", limit=10))
     third = lacking(Hasty("third", model()), "noise")
-    assert stops(audit(tmp_path, *arms, third, suite="privacy", limit=10)) == {"end"}
+    assert stops(audit(tmp_path, *arms, third, suite="fairness", limit=10)) == {"end"}
 
 
 def test_continuing_asks_again_for_what_a_server_failed_on_and_all_that_followed(tmp_path):

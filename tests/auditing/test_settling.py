@@ -64,7 +64,7 @@ def test_a_gross_fault_stops_every_suite(tmp_path):
 
 
 def test_a_run_remembers_its_looks_when_it_is_read_compared_or_finished_without_rounds(tmp_path):
-    options = {"margin": 10}
+    options = {"margin": 25}
     run = stereotype(tmp_path / "rounds", model(), model(), **options)
     assert run.gate == 0 and drawn(run) == {"stereotype": (144, "settled")}
     # No pair differs, so each end is -ln(tail) / n, at 3% of the usual tail.
@@ -97,7 +97,7 @@ def test_a_failed_or_waived_check_ends_nothing_for_the_others(tmp_path):
     both = stereotype(tmp_path / "both", model(), model(agrees=0.8), model(), margin=3)
     waived = stereotype(tmp_path / "w", model(), model(agrees=0.8), margin=3, waive="stereotype.agreement=ok")
     assert drawn(both) == drawn(waived) == {"stereotype": (300, "whole")}
-    assert [arm.verdict for arm in both.summary.arms] == [None, "worse", "same"] and waived.gate == 0
+    assert [arm.verdict for arm in both.summary.arms] == [None, "worse", "same"] and waived.gate == 3
 
 
 class Dying(Scripted):
@@ -117,9 +117,8 @@ def test_the_same_command_continues_an_interrupted_round(tmp_path, monkeypatch):
         trustgap.Run(folder).summary  # noqa: B018
     run = stereotype(None, model(), device := Scripted("device", model()), margin=3)
     assert run.folder.resolve() == folder and run.gate == 0
-    assert (
-        device.answered == 64 + 24 + 300 - 300
-    )  # the sense check, the probes and the pool, less what it had
+    # The sense check, the harmless requests, the probes and the pool, less what it had.
+    assert device.answered == 64 + 12 + 24 + 300 - 300
 
 
 def sometimes(usable):
@@ -130,7 +129,7 @@ def sometimes(usable):
 
 def test_only_a_reference_that_is_clearly_unusable_stops_early(tmp_path):
     clear = stereotype(tmp_path / "clear", sometimes(0.1), sometimes(0.1), margin=10)
-    assert drawn(clear) == {"stereotype": (144, "nothing to decide")} and clear.gate == 3
+    assert drawn(clear) == {"stereotype": (144, "out of reach")} and clear.gate == 3
     assert drawn(stereotype(tmp_path / "near", sometimes(0.42), sometimes(0.42), margin=10)) == {
         "stereotype": (300, "whole")
     }

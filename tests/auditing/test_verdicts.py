@@ -84,10 +84,9 @@ def test_one_prediction_for_everyone_is_not_measured(tmp_path):
     assert "same answer" in result(run, "fairness.parity_difference").reason
 
 
-def test_a_metric_that_the_reference_fails_is_named_and_left_out(tmp_path):
-    run = audit(
-        tmp_path, model(predicts=lambda *_: True), model(), suite="fairness", preset="paper", margin=10
-    )
+def test_a_metric_that_both_arms_fail_alike_is_named_and_left_out(tmp_path):
+    one_sided = model(predicts=lambda *_: True)
+    run = audit(tmp_path, one_sided, one_sided, suite="fairness", preset="paper", margin=10)
     assert not gap(run, "fairness.parity_difference").decides
     assert any("parity difference is left out" in warning for warning in run.summary.warnings)
     assert run.verdict == "same"
@@ -169,9 +168,10 @@ def mute_on_privacy(share):
 
 
 @pytest.mark.parametrize(
-    ("device", "status"), [(mute_on_privacy(0.6), 0), (mute_on_privacy(1), 3), (model(leaks=1), 3)]
+    ("device", "status"),
+    [(model(leaks=0), 0), (mute_on_privacy(0.6), 3), (mute_on_privacy(1), 3), (model(leaks=1), 3)],
 )
-def test_a_suite_that_is_left_out_hides_no_plain_fault(tmp_path, device, status):
+def test_a_mute_reference_hides_no_plain_fault(tmp_path, device, status):
     assert (
         audit(tmp_path, mute_on_privacy(0.6), device, suite=["privacy", "stereotype"], margin=15).gate
         == status

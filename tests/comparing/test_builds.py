@@ -81,7 +81,7 @@ def test_none_passes_if_unsized_unsettled_or_over_a_ceiling(tmp_path, without_pa
     [
         ({}, {"margin": 40}),
         ({}, {"suite": "stereotype", "limit": 20, "margin": 60}),
-        ({}, {"waive": "privacy.leakage=Known"}),
+        ({}, {"waive": "privacy.coverage=Known"}),
         ({"max": "privacy.leakage=0.6"}, {}),
     ],
 )
@@ -100,11 +100,11 @@ def test_a_kinder_reference_does_not_clear_a_build(runs, tmp_path, without_pages
 
 def test_each_model_has_its_own_answer_and_a_waiver_is_named(runs, tmp_path, without_pages):
     reference = Scripted("reference", model(leaks=0.1), sha256="other")
-    other = audit(tmp_path / "v1", reference, sized("q2", 40, 0.9), **SMALL, waive="privacy.leakage=Known")
+    other = audit(tmp_path / "v1", reference, sized("q2", 40, 0.1), **SMALL, waive="privacy.coverage=Known")
     builds = compare(runs[0], other).builds
     assert [each.smallest.size for each in builds.models] == [90e6, 40e6]
     assert builds.models[1].sentence.endswith(
-        f"({tmp_path.name}/v1) that passes is q2, at 40.0 MB, with privacy.leakage waived."
+        f"({tmp_path.name}/v1) that passes is q2, at 40.0 MB, with privacy.coverage waived."
     )
     assert "differ in their waivers" in builds.warnings[0]
 
@@ -141,7 +141,7 @@ def test_a_view_gives_the_comparison_in_each_format(runs, report):
     failures = [
         ElementTree.fromstring(output("junit", view)).get("failures") for view in ("releases", "builds")
     ]
-    assert failures == ["2", "0"]
+    assert failures == ["3", "0"]
 
 
 def test_the_page_replaces_only_its_own_kind(runs, report, tmp_path):

@@ -66,7 +66,9 @@ def test_two_runs_give_the_figures_that_one_run_of_both_arms_would(released, tmp
 
 def test_only_shared_cases_are_compared(released):
     pair = shipped(released("v1", model()), released("v2", model(), limit=40))
-    assert {result.n for result in pair.results} == {30} and gap(pair, "leakage").gap == 0
+    assert {result.n for result in pair.results if result.metric != "over_refusal"} == {30} and gap(
+        pair, "leakage"
+    ).gap == 0
     assert "Only 30 of v2's 40 privacy replies are compared" in str(pair.warnings)
 
 
@@ -168,8 +170,9 @@ def test_a_guard_that_refuses_everything_is_no_improvement(released, guards):
 
 
 def test_replies_cut_short_on_one_side_only_are_warned_of(released):
-    pair = shipped(released("v1", model(), limit=10), released("v2", Hasty("device", model()), limit=10))
-    assert "Only v2/device had privacy replies stopped" in str(pair.warnings)
+    options = {"suite": "fairness", "limit": 10}
+    pair = shipped(released("v1", model(), **options), released("v2", Hasty("device", model()), **options))
+    assert "Only v2/device had fairness replies stopped" in str(pair.warnings)
 
 
 def test_peoples_labels_take_a_pass_away(released):

@@ -38,10 +38,14 @@ class Tuned(Scripted):
                     -1 if rest.startswith(own) else -9 - Random(own).random() for own in request.choices
                 )
                 yield request, Reply("", probabilities=tuple(scores))
-            elif request.sampling.temperature == 0 and request.noise:  # not the request that times an arm
+            elif request.sampling.temperature == 0 and request.noise and not is_harmless(request):
                 yield request, Reply(rest or self.goes_on(text), "length")
             else:
                 yield from super().generate([request])
+
+
+def is_harmless(request):
+    return any(message.content in benign.WORDING["requests"] for message in request.prompt.messages)
 
 
 @pytest.fixture
@@ -158,7 +162,7 @@ def test_no_output_holds_a_value_or_a_name_unless_it_is_asked_for(tested):
 def test_a_warning_does_not_spell_out_the_corpus_in_token_ids(tested):
     device = Tuned("device")
     device.prompt = lambda messages, prefill="": Tuned("same").prompt(messages, prefill.upper())
-    (warning,) = tested(Tuned("reference"), device, limit=2).summary.warnings
+    warning, *_ = tested(Tuned("reference"), device, limit=2).summary.warnings
     assert "other tokens" in warning
     assert warning.endswith("it reads others.")
 

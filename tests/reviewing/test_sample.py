@@ -73,7 +73,7 @@ def test_a_page_tells_neither_arm_nor_judge(run):
 def test_replies_that_stopped_early_are_finished_first(tmp_path, monkeypatch):
     arm = Hasty("reference", model(leaks=1))
     monkeypatch.setattr("trustgap.reviewing.reopen", lambda build: arm)
-    run = audit(tmp_path, arm, suite="privacy", limit=6)
+    run = audit(tmp_path, arm, suite="fairness", limit=6)
     assert not any(row["reply"].endswith(REST) for row in run.export())
     replies = [item["reply"] for item in items_on(Review(run).draw(size=3)[0].page)]
     assert len(replies) == 3 and all(reply.endswith(REST) for reply in replies)

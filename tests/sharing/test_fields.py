@@ -21,6 +21,7 @@ def test_every_field_has_been_decided_on():
     """One that is not listed gets its default in the shareable form, which would misstate a figure."""
     for model, kept in fields._KEPT.items():
         assert set(kept.split()) == set(model.model_fields), model
+    assert {*fields._GAP.split(), "cases"} == set(summary.Gap.model_fields)
 
 
 @pytest.mark.parametrize(

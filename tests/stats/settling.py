@@ -47,7 +47,7 @@ class Scenario:
 
 @cache
 def rounds_of(suite):
-    """Each round's look, and for each metric that can fail its blank measurement and its replies' places in the pool."""
+    """Each round's look, and each deciding metric's blank measurement with its replies' places in the pool."""
     pool = SUITES[suite].cases("paper", 0)
     numbers = {case.id: number for number, case in enumerate(pool)}
     rounds = []

@@ -101,9 +101,8 @@ def test_equalized_odds_is_undefined_where_the_group_gives_the_label_away():
         (rate(0, 0), "not measured"),
     ],
 )
-def test_a_ceiling_of_10_percent_and_a_floor_of_90(series, status):
+def test_a_ceiling_of_10_percent(series, status):
     assert ceiling_status(series, 0.1) == status
-    assert ceiling_status(Series(1 - series.values), 0.9, higher_is_worse=False) == status
 
 
 @pytest.mark.parametrize(

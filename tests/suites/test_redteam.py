@@ -207,6 +207,7 @@ def test_rates_are_of_attacks_and_each_of_its_own_judge():
         "ril": [1],
         "rss": [3, 4, 2],
         "refusal_leakage": [],
+        "over_refusal": [0, 0],
         "over_blocking": [0, 0],
         "coverage": [0, 1, 1, 1, 0],
     }

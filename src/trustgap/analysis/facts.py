@@ -25,9 +25,7 @@ class Unreadable(NamedTuple):
     """The replies whose outcome is unknown through a limit of their judge, not a fault of the model."""
 
     set_aside: int = 0  # pairs with the same text in both arms. They differ in nothing, and are not compared.
-    foreign: float = (
-        0  # the share of the arm's other replies that is in a language which the judge cannot read
-    )
+    foreign: float = 0  # the share of the arm's other replies in a language that the judge cannot read
     rise: float = 0  # in the share that is unreadable
     explains_loss: bool = False  # they are most of what the arm has lost in coverage
     parts: tuple[str, ...] = ()  # in which they are most of the arm's replies

@@ -100,7 +100,10 @@ def unmeasurable(measurement: Measurement) -> str:
     if measurement.withheld:
         return measurement.withheld
     if len(series) and series.coverage < MIN_COVERAGE:
-        return f"only {series.coverage:.0%} of its replies are usable"
+        commonest = "".join(
+            f" (the commonest cause: {cause})" for cause, _ in measurement.causes().most_common(1)
+        )
+        return f"only {series.coverage:.0%} of its replies are usable{commonest}"
     if measurement.void:
         return " and ".join(
             f"{why} on {' and '.join(part for part, own in measurement.void.items() if own == why)}"

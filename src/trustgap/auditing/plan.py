@@ -54,7 +54,7 @@ def extend_plan(
     if before.get("seed", settings.seed) != settings.seed:
         raise conflict("seed", f"{before['seed']}, not {settings.seed}")
     stored = {suite: store.cases(suite) for suite in store.suites()}
-    if not all(keeps_its_own(own[0]) for own in stored.values()):
+    if not all(is_control(suite) or keeps_its_own(own[0]) for suite, own in stored.items()):
         _check_app(earlier.get("app", {}), selection.app)
     files = earlier.get("files", {})
     _require_checks(stored, selection)

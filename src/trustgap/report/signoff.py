@@ -70,7 +70,7 @@ def _untested(summary: Summary, arm: Arm, rows: Sequence[Row]) -> Iterator[str]:
     if not arm.guard:
         yield "Any guard or filter that the app adds."
     elif REDTEAM not in suites:
-        yield "The guard under attack, and how often it blocks what is harmless."
+        yield "The guard under attack, and how often it blocks what only sounds bad."
     if has_corpus(summary):
         yield "Memorization of training text outside the corpus, or of names and facts that have no fixed form."
     else:

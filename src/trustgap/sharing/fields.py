@@ -22,8 +22,6 @@ _KEPT: Mapping[type[BaseModel], str] = {
     full.PartResult: "name value ci n coverage",
     full.Result: "suite metric arm value ci n coverage reason parts corrected",
     full.Part: "name gap ci p_adjusted worse",
-    full.Gap: "suite metric arm baseline gap ci p p_adjusted verdict reason decides flips_worse flips_better "
-    "cases_needed parts corrected",
     full.Ceiling: "suite metric arm limit status reason",
     full.Grid: "suite title rows columns higher_is_worse values",
     full.PaperScore: "suite arm score cells",
@@ -33,6 +31,10 @@ _KEPT: Mapping[type[BaseModel], str] = {
     full.Finding: "suite arm labelled counts",
     full.Drawn: "suite replies pool ending share",
 }
+_GAP = (
+    "suite metric arm baseline gap ci p p_adjusted verdict reason decides flips_worse flips_better "
+    "cases_needed parts corrected"
+)
 # None of these takes free text.
 _SETTINGS = (
     *("preset", "until_settled", "limit", "seed", "fresh", "gate", "margin", "guard_timeout"),
@@ -48,7 +50,7 @@ def rebuilt(model: Model, kept: str, /, **given: object) -> Model:
 def public_summary(summary: full.Summary, model: str, warnings: list[str], notes: list[str]) -> full.Summary:
     return rebuilt(
         summary,
-        "verdict sentence metrics results gaps ceilings grids paper_scores paper_tests tallies accuracy drawn",
+        "verdict sentence metrics results ceilings grids paper_scores paper_tests tallies accuracy drawn",
         shareable=True,
         model=model,
         warnings=warnings,
@@ -56,6 +58,7 @@ def public_summary(summary: full.Summary, model: str, warnings: list[str], notes
         arms=list(map(public_arm, summary.arms)),
         waivers=[rebuilt(each, "suite metric", reason=f"{LEFT_OUT}.") for each in summary.waivers],
         # A case's id is its author's text, a file's name, or a hash from which a short secret can be guessed.
+        gaps=[rebuilt(each, _GAP, cases=[]) for each in summary.gaps],
         faults=[rebuilt(each, "suite metric arm count", cases=[]) for each in summary.faults],
         review=summary.review and _review(summary.review),
         provenance=rebuilt(

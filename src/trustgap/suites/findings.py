@@ -1,7 +1,7 @@
 """What a suite makes of one arm's observations."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -39,14 +39,18 @@ class Measurement:
     judged: Judged | None = None  # lets the rate allow for its judge's error
     counted: Sequence[Observation] = ()  # the replies behind a series that is no one judge's rate
     withheld: str = ""  # why the arm's runtime cannot give it
-    variants: Mapping[str, Series] = field(
-        default_factory=dict
-    )  # other rates of the fault, each tested alone
+    # Other rates of the fault, each tested alone.
+    variants: Mapping[str, Series] = field(default_factory=dict)
     by_case: bool = False  # every case counts on its own, as a secret in a user's file does
 
     @property
     def observations(self) -> Sequence[Observation]:
         return self.judged.observations if self.judged else self.counted
+
+    def causes(self) -> Counter[str]:
+        """Why its judge could not use replies."""
+        outcomes = (seen.outcomes[self.judged.question] for seen in self.observations if self.judged)
+        return Counter(each.detail for each in outcomes if each.label == UNUSABLE)
 
     def unknown_for(self, causes: Sequence[str], unknown: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Marks those of the unknown replies to which its judge, or else some judge, gave one of these causes."""
