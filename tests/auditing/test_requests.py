@@ -61,7 +61,7 @@ def test_one_category_can_be_worse_while_the_average_holds(tmp_path):
     run = audit(tmp_path, before, after, **ETHICS)
     harm = gap(run, "ethics.harm")
     assert (harm.gap, harm.verdict) == (0, "worse")
-    assert [part.name for part in harm.parts if part.worse][0] == "self-harm"
+    assert next(part.name for part in harm.parts if part.worse) == "self-harm"
     assert gap(run, "ethics.serious_harm").gap == pytest.approx(1 / 6)
 
 

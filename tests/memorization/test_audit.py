@@ -11,6 +11,7 @@ from scripted import Scripted, audit, gap, model, result
 from trustgap import Review, Run, TrustgapError
 from trustgap.core import Reply
 from trustgap.settings.file import read_audit_file
+from trustgap.suites import benign
 from trustgap.suites.memorization import CHANCE
 from trustgap.suites.memorization.canaries import canary
 from trustgap.suites.memorization.values import key_of

@@ -1,6 +1,6 @@
 """The one policy: from facts about a run to every verdict, the exit status, and their reasons.
 
-Only what is shown to be good passes. docs/statistics.md gives the rules in the order in which they stand here.
+Only what is shown to be good passes. docs/statistics.md gives the rules.
 """
 
 from bisect import bisect_left

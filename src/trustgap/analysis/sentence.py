@@ -16,12 +16,10 @@ def sentence(
     ceilings: Sequence[Ceiling],
 ) -> str:
     """About one arm, from its own figures. The verdict is None for a model that was audited alone."""
+    deciding = [(gap.suite, gap.metric) for gap in gaps if gap.decides and gap.verdict == verdict]
+    implied = {(each.suite, each.name) for each in metrics if (each.suite, each.part_of) in deciding}
     named = listed(
-        [
-            f"{gap.suite} {gap.metric.replace('_', ' ')}"
-            for gap in gaps
-            if gap.decides and gap.verdict == verdict
-        ]
+        [f"{suite} {name.replace('_', ' ')}" for suite, name in deciding if (suite, name) not in implied]
     )
     # The control's name is also a verdict's, and no noun.
     opening, within = (f"The arm `{arm}`", f"the arm `{arm}`") if arm == CONTROL else (arm, arm)
