@@ -47,7 +47,7 @@ def assert_kept(before, now, free=(), path=""):
         for key in before.keys() - set(free):
             assert_kept(before[key], now[key], free, f"{path}.{key}")
     elif isinstance(before, list):
-        if path.endswith((".metrics", ".results", ".gaps", ".ceilings")):
+        if path.endswith((".metrics", ".results", ".gaps", ".ceilings", ".faults")):
             now = [each for each in now if metric_of(each) in map(metric_of, before)]
         assert len(before) == len(now) or (path.endswith(".parts") and len(before) < len(now)), path
         for place, pair in enumerate(zip(before, now, strict=False)):
