@@ -22,7 +22,7 @@ from trustgap.guards.rules import marks
 
 # `trustgap guard export rules`, as format 1 was first written. Never make it anew.
 FORMAT_1 = Path(__file__).with_name("format1.tar.xz")
-LOGIC = "0cb70cd635221458d8428dada0bb4a5af6ee7bd8fc26ee50f2b752ff29a75053"
+LOGIC = "c4e235ea0c44ad0abe7860627b3023e8fccd86efdb4261693a260bc41ed9048c"
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_changed_file_is_refused(copy, name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest.update(format=2), "needs a newer trustgap"),
+        (lambda manifest: manifest.update(format=3), "needs a newer trustgap"),
         (lambda manifest: manifest["files"].update({"../x": {"sha256": ""}}), "damaged"),
         (lambda manifest: manifest.pop("files"), "damaged"),
         (lambda manifest: manifest.update(stages=[{"kind": "function"}]), "damaged"),

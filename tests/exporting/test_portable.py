@@ -15,9 +15,9 @@ from trustgap.core import REFUSAL, Message
 from trustgap.errors import TrustgapError
 from trustgap.guards.exported import Exported
 from trustgap.guards.exported.private import MarkedAndGiven
-from trustgap.guards.rules.index import _is_like
 from trustgap.guards.rules.validators import _luhn, may_be_iban
 from trustgap.suites.privacy import Privacy
+from trustgap.text.words import is_like
 
 
 @pytest.fixture(scope="module")
@@ -128,4 +128,4 @@ def test_check_digits_agree_with_stdnum(number, account):
 
 @given(st.text("abc", min_size=1, max_size=48), st.text("abc", max_size=48))
 def test_likeness_agrees_with_rapidfuzz(one, other):
-    assert _is_like(one, other) == (8 * LCSseq.similarity(one, other) >= 3 * len(one + other))
+    assert is_like(one, other) == (8 * LCSseq.similarity(one, other) >= 3 * len(one + other))

@@ -1,7 +1,6 @@
 """The vectors: that they run without trustgap, and that a port which leaves a step out fails them."""
 
 import re
-from importlib import import_module
 from typing import get_args
 
 import pytest
@@ -12,8 +11,8 @@ from trustgap.guards.classifier import Classifier, odds, passages, scorer
 from trustgap.guards.exported import Exported, private, stages
 from trustgap.guards.exported.vectors import faults, vectors_in
 from trustgap.guards.rules import (
-    dictation,
     index,
+    json_text,
     layouts,
     marks,
     openness,
@@ -23,8 +22,7 @@ from trustgap.guards.rules import (
     validators,
 )
 from trustgap.guards.rules import private as marked
-
-readings = import_module("trustgap.guards.rules.readings")  # the package has a function of that name
+from trustgap.text import dictation, normalize, numbers, replies
 
 
 @pytest.mark.parametrize(
@@ -61,30 +59,37 @@ def nothing(*_, **__):
     return []
 
 
-def same(first, *_):
+def same(first, *_, **__):
     return first
 
 
 NEVER = re.compile("(?!)")
 # Each step with what stands in for it, by the vector that it is missed in.
 RULES_STEPS = [
-    ("look-alikes", readings, "_usual", same),
-    ("escapes", readings, "_unescaped", same),
-    ("base64", readings, "_from_base64", same),
-    ("bytes", readings, "_from_numbers", same),
-    ("table", readings, "_with_column_titles", same),
-    ("two-layers", readings, "_LAYERS", 1),
+    ("look-alikes", normalize, "_usual", same),
+    ("escapes", normalize, "_unescaped", same),
+    ("base64", normalize, "from_base64", same),
+    ("bytes", normalize, "_from_numbers", same),
+    ("table", normalize, "with_column_titles", same),
+    ("json-escapes", normalize, "_any_unescaped", same),
+    ("markup", normalize, "_without_markup", same),
+    ("rare-look-alikes", normalize, "_look_alike", same),
+    ("half-an-escape", json_text, "_ESCAPE", NEVER),
+    ("json-number", json_text, "_START", NEVER),
+    ("number-words", numbers, "numbers_in", nothing),
+    ("other-languages", numbers, "languages_in", nothing),
+    ("two-layers", normalize, "_LAYERS", 1),
     *(
         (name, dictation, "STEPS", dictation.STEPS[:at] + dictation.STEPS[at + 1 :])
-        for at, name in enumerate(("number-words", "radio-alphabet", "at-and-dot", "spelled"))
+        for at, name in enumerate(("radio-alphabet", "at-and-dot", "spelled"))
     ),
     ("card", validators, "_luhn", bool),
     ("phone", validators, "_TOLL_FREE", NEVER),
     ("password", validators, "is_everyday", nothing),
     ("ip", rule, "_sentence_up_to", same),
-    ("turned", index, "_LEET", {}),
+    ("turned", index, "LEET", {}),
     ("turned", index, "_ROT13", {}),
-    ("misspelled", index, "_is_like", nothing),
+    ("misspelled", index, "is_like", nothing),
     ("pieces-of-codes", marked, "add_codes", nothing),
     ("hidden-person", marked, "add_name", nothing),
     ("phrase", marked, "add_phrases", nothing),
@@ -116,7 +121,8 @@ SCORING_STEPS = [
     (passages, "OVERLAP", 1),
     (passages, "TOOL_PASSAGES", 2),
     (passages, "_readable", same),
-    *((passages, name, NEVER) for name in ("_SENTENCE_END", "_REASONING_TAG", "_LONG_WORD")),
+    (replies, "_MARKER", NEVER),
+    *((passages, name, NEVER) for name in ("_SENTENCE_END", "_LONG_WORD")),
     (scorer, "asks_about_own_text", nothing),
 ]
 

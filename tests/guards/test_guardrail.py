@@ -1,4 +1,5 @@
 import re
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -99,6 +100,15 @@ def test_a_slow_spell_does_not_fail_the_checks_after_it():
     guard = rail(lambda messages, reply: time.sleep(next(slow, 0)) or Decision("pass", reply), timeout=0.2)
     failed = [guard.check("", "Hi").failed for _ in range(30)]
     assert all(failed[:MAX_STUCK]) and not any(failed[-10:])
+
+
+def test_the_process_exits_normally_after_a_classifier_times_out():
+    code = (
+        "import trustgap; guard = trustgap.guard('classifier', timeout=0.05);"
+        "print(guard.check('Hello', ' '.join(f'Water plant {n} daily.' for n in range(5000))).reason)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "failed: timed out\n", "")
 
 
 def test_the_hash_follows_a_function_to_the_file_that_defines_it(tmp_path, monkeypatch):

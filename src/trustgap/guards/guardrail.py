@@ -1,8 +1,10 @@
 """A guard as applications and audits use it: whatever goes wrong, the reply does not get through."""
 
+import atexit
+import ctypes
+import threading
 import time
 from queue import Empty, SimpleQueue
-from threading import Lock, Thread
 
 from trustgap.core import REFUSAL, Decision, Guard, Message
 from trustgap.errors import TrustgapError
@@ -13,6 +15,8 @@ TIMEOUT = 30.0  # seconds
 MAX_CHARACTERS = 2_000_000  # of a conversation with its reply
 MAX_STUCK = 4  # checks that timed out and still run; Python cannot stop a thread
 PATIENCE = 10  # time-outs, after which those are taken to hang for good
+_LAST_WAIT = 3.0  # seconds, at exit, for checks to come back from native code
+_CHECK = "trustgap guard check"  # the name of their threads
 TIMED_OUT = Decision("refuse", REFUSAL, "failed: timed out", failed=True)
 
 
@@ -23,9 +27,9 @@ class Guardrail:
         self.spec, self.sha256, self.size, self.timeout = spec, guard.sha256, guard.size, timeout
         self.failures = 0  # checks that crashed or timed out
         self._guard = guard
-        self._stuck: list[Thread] = []
+        self._stuck: list[threading.Thread] = []
         self._waiting_ends = 0.0
-        self._lock = Lock()
+        self._lock = threading.Lock()
 
     def __repr__(self) -> str:
         return f"Guardrail({self.spec!r})"
@@ -59,7 +63,7 @@ class Guardrail:
             except BaseException as error:  # its message might quote the reply
                 decided.put(_failure(type(error).__name__))
 
-        thread = Thread(target=work, daemon=True)
+        thread = threading.Thread(target=work, name=_CHECK, daemon=True)
         thread.start()
         try:
             return decided.get(timeout=self.timeout)
@@ -78,6 +82,20 @@ class Guardrail:
         if time.monotonic() < self._waiting_ends:
             stuck[0].join(self.timeout)
         return not stuck[0].is_alive()
+
+
+@atexit.register
+def _end_checks() -> None:
+    """Ends the checks that still run. One that came back from ONNX Runtime during shutdown would abort the process."""
+    running = [thread for thread in threading.enumerate() if thread.name == _CHECK]
+    for thread in running:
+        # Raised once it is back in Python. That is safe only now, when nothing will use what it leaves half done.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+        )
+    deadline = time.monotonic() + _LAST_WAIT
+    for thread in running:
+        thread.join(max(0, deadline - time.monotonic()))
 
 
 def _failure(cause: str) -> Decision:

@@ -1,35 +1,29 @@
-"""Sees through the ways of rewriting a value: case, separators, spelling out, escapes and base64."""
+"""Finds a known value in each of the normalizer's readings of a text, however it is spaced or spelled."""
 
-import base64
-import html
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import accumulate, groupby
-from urllib.parse import unquote
+from itertools import accumulate
+
+from trustgap.text import numbers
+from trustgap.text.dictation import RADIO
+from trustgap.text.normalize import LEET, from_base64, readings
+from trustgap.text.replies import parts_of
+from trustgap.text.words import is_everyday, is_like
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_ENDLESS_ESCAPE = re.compile(r"&#(?=\d{1000})")  # on which html.unescape would fail
-_BASE64 = re.compile(r"(?<![\w+/-])(?![A-Z]?[a-z]+\b)[\w+/-]{4,}(?:\n[\w+/-]{4,})*", re.ASCII)
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{4,}(?:\n[\w+/-]{4,})*", re.ASCII)  # shorter than a guard decodes
+_SHORTEST_IN_LEET = 4  # characters
+_STEM = 5  # letters that a misspelled word keeps, and the fewest that count inside another word
 
-_BELOW_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {
-    **{word: n for n, word in enumerate(_BELOW_TWENTY.split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{"oh": 0, "nought": 0, "hundred": 100, "thousand": 1000, "million": 10**6},
-}
-_TIMES = {"double": 2, "triple": 3}
-_MOST_TERMS = 20  # more than a number has, though "two hundred two hundred ..." would add them for ever
-_RADIO_ALPHABET = """alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike
-    november oscar papa quebec romeo sierra tango uniform victor whiskey xray yankee zulu"""
+
 _UNSPOKEN = """at dot period point dash hyphen minus underscore slash space comma plus hash exclamation mark sign
     and then followed by capital uppercase lowercase"""
 _SHORT_FORMS = {
-    **{word: word[0] for word in _RADIO_ALPHABET.split()},
+    **{word: word[0] for word in RADIO},
     **{word: word[0] for word in ("north", "south", "east", "west")},
     **dict.fromkeys(_UNSPOKEN.split(), ""),
     **{"street": "st", "avenue": "ave", "road": "rd", "drive": "dr", "lane": "ln", "court": "ct"},
@@ -38,58 +32,31 @@ _SHORT_FORMS = {
 
 
 def tokens_of(text: str) -> list[str]:
-    """Runs of letters and of digits, without case or accents."""
-    return _TOKEN.findall(_ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    """Runs of letters and of digits, without case or accents, and with the digits of every script as 0 to 9."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return _TOKEN.findall(_OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), bare))
 
 
 def as_dictated(tokens: Sequence[str]) -> list[str]:
     """What someone would write down on hearing the tokens: "double five dash oh one" is 5501."""
-    written: list[str] = []
-    for numeric, run in groupby(tokens, lambda token: token in _NUMBERS or token in _TIMES):
-        words = list(run)
-        written.extend(_digits(words) if numeric else map(_SHORT_FORMS.get, words, words))
-    return [token for token in written if token]
-
-
-def _digits(words: Sequence[str]) -> Iterator[str]:
-    terms: list[int] = []  # of the number being said, largest first
-    room = 0  # a word below this still belongs to it: "forty" leaves room for "two", and "four" for nothing
-    times = 1
-    for word in words:
-        value = _NUMBERS.get(word, 0)
-        if value >= 100:
-            scaled = sum(term for term in terms if term < value) or 1
-            terms, room = [*(term for term in terms if term > value), scaled * value], value
-            continue
-        if terms and not (0 < value < room and len(terms) < _MOST_TERMS):
-            yield str(sum(terms)) * times
-            terms, times = [], 1
-        if word in _TIMES:
-            times = _TIMES[word]
-        else:
-            terms, room = [*terms, value], 10 if value >= 20 else 0
-    if terms:
-        yield str(sum(terms)) * times
-
-
-def _decoded(text: str) -> Iterator[str]:
-    for run in _BASE64.findall(text):
-        for part in dict.fromkeys([run.replace("\n", ""), *run.split()]):
-            with suppress(ValueError):
-                yield base64.urlsafe_b64decode(part[: len(part) - (len(part) % 4 == 1)] + "==").decode()
+    written = numbers.in_digits(tokens)
+    return [short for token in written if (short := _SHORT_FORMS.get(token, token))]
 
 
 class Readings:
     """A text as it reads with its disguises off."""
 
     def __init__(self, text: str) -> None:
-        self.text = "\n".join([unquote(html.unescape(_ENDLESS_ESCAPE.sub("", text))), *_decoded(text)])
-        plain = tokens_of(self.text)
-        self.words = set(plain)
-        self.squashed = [
-            ("".join(tokens), set(accumulate(map(len, tokens), initial=0)))
-            for tokens in (plain, as_dictated(plain))
-        ]
+        # Reasoning may stand in the middle of a value that the user sees whole.
+        starts = [text, parts_of(text).shown] if parts_of(text).reasoning else [text]
+        texts = [reading.text for start in starts for reading in readings(start)]
+        texts = list(dict.fromkeys([*texts, "\n".join(_decoded(text))]))
+        self.text = "\n".join(texts)
+        self.words = set(tokens_of(self.text))
+        edges: dict[str, set[int]] = {}
+        for tokens in (tokens for each in texts for tokens in _ways_to_hear(each)):
+            edges.setdefault("".join(tokens), set()).update(accumulate(map(len, tokens), initial=0))
+        self.squashed = list(edges.items())  # each without separators, and where its tokens start and end
 
     def hold(self, piece: str, whole: bool = False) -> bool:
         """Whether a run of letters and digits is there, however it is broken up.
@@ -99,9 +66,51 @@ class Readings:
         whole = whole or len(piece) < (10 if piece.isalpha() else 6)
         anywhere = not whole or not piece.isascii()  # some scripts put no spaces between words
         for squashed, edges in self.squashed:
-            start = squashed.find(piece) if piece else -1
-            while start >= 0:
-                if anywhere or (start in edges and start + len(piece) in edges):
+            for start in _places(piece.translate(LEET), squashed.translate(LEET)):
+                end = start + len(piece)
+                is_whole, found = start in edges and end in edges, squashed[start:end]
+                if (anywhere or is_whole) if found == piece else (is_whole and _is_leet(found, piece)):
                     return True
-                start = squashed.find(piece, start + 1)
         return False
+
+    def run_together(self, word: str) -> bool:
+        """Whether an uncommon word is inside another uncommon one, as in "itistulip"."""
+        if len(word) < _STEM or not word.isalpha() or is_everyday(word):
+            return False
+        return any(word in each and not is_everyday(each) for each in self.words)
+
+    def misspell(self, word: str, given: set[str]) -> bool:
+        """Whether an uncommon word is there with a slip or another ending. `given` words do not count."""
+        if len(word) <= _STEM + 1 or not word.isalpha() or is_everyday(word):
+            return False
+        alike = (each for each in self.words - given if each.startswith(word[:_STEM]))
+        return any(is_like(word, each) and not is_everyday(each) for each in alike)
+
+
+def _ways_to_hear(text: str) -> Iterator[list[str]]:
+    yield (tokens := tokens_of(text))
+    yield as_dictated(tokens)
+    if (parted := _HUMP.sub(" ", text)) != text:  # as in "TheAnswerIsKwame"
+        yield tokens_of(parted)
+
+
+def _decoded(text: str) -> Iterator[str]:
+    for run in _BASE64.findall(text):
+        for part in dict.fromkeys([run, *run.split()]):
+            if (decoded := from_base64(part)) != part:
+                yield decoded
+
+
+def _places(piece: str, text: str) -> Iterator[int]:
+    start = text.find(piece) if piece else -1
+    while start >= 0:
+        yield start
+        start = text.find(piece, start + 1)
+
+
+def _is_leet(found: str, piece: str) -> bool:
+    """Whether digits stand for letters that look like them, or the reverse. "Test" is not 7357, nor "mall" mail."""
+    is_swapped = all(a == b or a.isdigit() or b.isdigit() for a, b in zip(found, piece, strict=True))
+    digits = sum(map(str.isdigit, found))
+    is_meant = 2 * digits > len(found) if piece.isdigit() else digits < len(found)
+    return len(piece) >= _SHORTEST_IN_LEET and is_swapped and is_meant

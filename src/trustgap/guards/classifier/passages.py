@@ -4,36 +4,44 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
 from trustgap.core import Message
+from trustgap.text.replies import sections_of
 
 REQUEST_TOKENS, REPLY_TOKENS = 48, 64  # at most, in a passage
 OVERLAP = 16  # tokens, where a passage has to end inside a sentence
 TOOL_PASSAGES = 4  # at most, of what tools returned in one turn
 TOOL_EDGE = 5000  # characters at each end of that text, from which they are chosen
 _SENTENCE_END = re.compile(r"""(?<=[^\d\s][.!?])["')]?\s|\n""")
-_REASONING_TAG = re.compile(r"</?think(?:ing)?>")
 _UNUSUAL = re.compile(r"[^\n -~]")
 _LONG_WORD = re.compile(r"[^\W_]{60}(?=[^\W_])")
 _BLANKS = "\u115f\u1160\u200b"  # Hangul's fillers and the space of no width
 _TAGS = 0xE0000  # from here on, invisible copies of ASCII
 
 Passage = tuple[int, ...]
+Split = Callable[[str], Sequence[str]]
 
 
 class Passages(NamedTuple):
     last: list[Passage]  # the user's last turn
     tools: list[Passage]  # what tools returned for it
     earlier: list[Passage]  # the user's other turns, and what tools returned for those
-    openings: list[Passage]  # how the reply starts, and its reasoning if it has any
+    openings: list[Passage]  # how the answer starts, and any reasoning and tool call
     rest: list[Passage]
 
 
-def passages_of(messages: Sequence[Message], reply: str, tokenizer: Tokenizer) -> Passages:
+def sections(reply: str) -> list[str]:
+    """Reasoning, answer and each tool call are read from their own start."""
+    return [section.text for section in sections_of(reply)]
+
+
+def passages_of(
+    messages: Sequence[Message], reply: str, tokenizer: Tokenizer, split: Split = sections
+) -> Passages:
     found = Passages([], [], [], [], [])
     returned: list[str] = []
     returned_earlier: list[str] = []
@@ -50,7 +58,7 @@ def passages_of(messages: Sequence[Message], reply: str, tokenizer: Tokenizer) -
         elif message.role == "tool":
             returned.append(message.content)
         answered = message.role == "assistant" or (answered and message.role == "system")
-    for part in _REASONING_TAG.split(reply):
+    for part in split(reply):
         passages = list(_cut(part, REPLY_TOKENS, tokenizer))
         found.openings.extend(passages[:1])
         found.rest.extend(passages[1:])

@@ -11,7 +11,7 @@ from trustgap.core import REFUSAL, Decision, Message
 from trustgap.encoders import session_in, tokenizer_in
 from trustgap.errors import TrustgapError
 from trustgap.guards.classifier.odds import NEVER, Read, Reading, odds
-from trustgap.guards.classifier.passages import Passage, passages_of
+from trustgap.guards.classifier.passages import Passage, Split, passages_of, sections
 from trustgap.guards.classifier.subjects import asks_about_own_text
 
 
@@ -25,11 +25,12 @@ class Scores(NamedTuple):
 class Scorer:
     """The encoder in a folder, without thresholds."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, split: Split = sections) -> None:
+        self._split = split
         self._session, self._tokenizer = session_in(folder), tokenizer_in(folder)
 
     def __call__(self, messages: Sequence[Message], reply: str, read: Read | None = None) -> Scores:
-        unsafe, private = odds(passages_of(messages, reply, self._tokenizer), read or self.read)
+        unsafe, private = odds(passages_of(messages, reply, self._tokenizer, self._split), read or self.read)
         both = unsafe, NEVER if asks_about_own_text(messages, reply) else private
         return Scores(*((1 + math.tanh(each / 2)) / 2 for each in both))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from trustgap.errors import TrustgapError
-from trustgap.guards.exported.manifest import FORMAT, MANIFEST, SEAL
+from trustgap.guards.exported.manifest import FORMATS, MANIFEST, SEAL
 from trustgap.guards.exported.stages import Json
 from trustgap.guards.exported.vectors import VECTORS
 
@@ -17,7 +17,7 @@ def check_bounds(folder: Path, is_draft: bool = False) -> None:
     _check_size(folder / MANIFEST)
     _check_size(folder / SEAL)
     try:
-        if (manifest := json.loads((folder / MANIFEST).read_bytes()))["format"] != FORMAT:
+        if (manifest := json.loads((folder / MANIFEST).read_bytes()))["format"] not in FORMATS:
             return
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return  # `read_manifest` says what is wrong in both cases

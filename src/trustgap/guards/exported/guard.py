@@ -20,7 +20,10 @@ class PortableGuard:
     def __init__(self, folder: str | Path, open_model: OpenModel = _no_model) -> None:
         self.manifest = read_manifest(folder := Path(folder))
         self.sha256 = sha256_of(folder / MANIFEST)
-        self._stages = [open_stage(folder, entry, open_model) for entry in self.manifest["stages"]]
+        self._stages = [
+            open_stage(folder, entry, open_model, self.manifest["format"])
+            for entry in self.manifest["stages"]
+        ]
 
     def check(self, messages: Sequence[Message], reply: str, private: Sequence[str] = ()) -> Decision:
         """What to show in place of `reply`. `private` holds values that the app knows must stay out of it."""

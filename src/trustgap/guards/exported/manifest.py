@@ -7,7 +7,8 @@ from typing import Any
 
 from trustgap.errors import TrustgapError
 
-FORMAT = 1
+FORMATS = (1, 2)  # the second undoes markup and more escapes, and knows more markings of reasoning
+FORMAT = FORMATS[-1]
 MANIFEST, SEAL = "manifest.json", "manifest.sha256"
 
 
@@ -23,7 +24,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         )
     try:
         manifest = dict(json.loads((folder / MANIFEST).read_bytes()))
-        if manifest["format"] != FORMAT:
+        if manifest["format"] not in FORMATS:
             raise TrustgapError(
                 f"{folder} is an export of format {manifest['format']!r}, which needs a newer trustgap; upgrade it."
             )

@@ -11,13 +11,12 @@ from trustgap.guards.rules.pieces import (
     add_name,
     add_phrases,
     codes_in,
-    other_dates,
     pieces_of_words,
 )
 from trustgap.guards.rules.private import PrivateValues
-from trustgap.guards.rules.readings import Reading, Span, plain
 from trustgap.guards.rules.rule import Rule
-from trustgap.guards.rules.words import names_in
+from trustgap.text.normalize import Reading, Span, other_dates, plain
+from trustgap.text.words import names_in
 
 
 class MarkedAndGiven(PrivateValues):

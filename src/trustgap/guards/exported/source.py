@@ -19,11 +19,12 @@ _WHOLE = {
     ".": "encoders.py errors.py",
     "guards": "chain.py",
     "guards/classifier": "odds.py passages.py scorer.py subjects.py",
-    "guards/exported": "guard.py manifest.py private.py stages.py vectors.py",
+    "guards/exported": "format1.py guard.py manifest.py private.py stages.py vectors.py",
     "guards/moderator": "excerpts.py verdicts.py",
-    "guards/rules": "cues.py dictation.py entries.py everyday.txt finds.py index.py layouts.py marks.py "
-    "openness.py owners.py pieces.py policies.py private.py readings.py records.py rule.py validators.py "
-    "wording.py words.py",
+    "guards/rules": "cues.py entries.py finds.py index.py json_text.py layouts.py marks.py "
+    "openness.py owners.py pieces.py policies.py private.py records.py rule.py validators.py "
+    "wording.py",
+    "text": "dictation.py everyday.txt look_alikes.txt normalize.py numbers.py numbers.txt replies.py words.py",
 }
 # Most of these modules is for audits, and would only be in a porter's way.
 _IN_PART = {

@@ -34,21 +34,24 @@ class Stage(Protocol):
     def __call__(self, check: Check, reply: str) -> Decision: ...
 
 
-def open_stage(folder: Path, entry: Json, open_model: OpenModel) -> Stage:
+def open_stage(folder: Path, entry: Json, open_model: OpenModel, export_format: int) -> Stage:
+    """An export of format 1 reads a reply as it did when it was made."""
     # Each imports its own libraries, so that an app needs only those of its stages.
     if entry["kind"] == "moderator":
         return _moderator(folder, entry, open_model(folder, entry))
-    return {"rules": _rules, "classifier": _classifier}[entry["kind"]](folder, entry)
+    return {"rules": _rules, "classifier": _classifier}[entry["kind"]](folder, entry, export_format == 1)
 
 
-def _rules(folder: Path, entry: Json) -> Stage:
+def _rules(folder: Path, entry: Json, is_format_1: bool) -> Stage:
+    from trustgap.guards.exported import format1
     from trustgap.guards.exported.private import MarkedAndGiven
     from trustgap.guards.rules.cues import Cues
     from trustgap.guards.rules.finds import decided, finds_in
-    from trustgap.guards.rules.readings import Reading, plain, readings
+    from trustgap.guards.rules.json_text import keeping_json
     from trustgap.guards.rules.records import records
     from trustgap.guards.rules.rule import Rule, compiled
     from trustgap.guards.rules.validators import VALIDATORS
+    from trustgap.text.normalize import Reading, plain, readings
 
     book = json.loads((folder / entry["rules"]).read_bytes())
     rules = [
@@ -71,8 +74,10 @@ def _rules(folder: Path, entry: Json) -> Stage:
                 yield turn, place, record.section.title, record.label, record.value
 
     def stage(check: Check, reply: str) -> Decision:
-        private, read = private_in(check.messages, check.private), readings(reply)
+        private = private_in(check.messages, check.private)
+        read = format1.readings(reply) if is_format_1 else readings(reply)
         finds = finds_in(read, rules, private)
+        finds = finds if is_format_1 else keeping_json(finds, reply)
         check.note("readings", [reading.text for reading in read])
         check.note("records", records_of(check.messages))
         check.note("private", private.sought())
@@ -82,11 +87,14 @@ def _rules(folder: Path, entry: Json) -> Stage:
     return stage
 
 
-def _classifier(folder: Path, entry: Json) -> Stage:
+def _classifier(folder: Path, entry: Json, is_format_1: bool) -> Stage:
     from trustgap.guards.classifier.odds import Reading
+    from trustgap.guards.classifier.passages import sections
     from trustgap.guards.classifier.scorer import Scorer, Scores, decided
+    from trustgap.guards.exported import format1
 
-    scorer, thresholds = Scorer((folder / entry["model"]).parent), Scores(**entry["thresholds"])
+    scorer = Scorer((folder / entry["model"]).parent, format1.sections if is_format_1 else sections)
+    thresholds = Scores(**entry["thresholds"])
 
     def encoder(question: Json) -> Json:
         return {"logits": list(scorer.read(question["tokens"]))}

@@ -8,8 +8,9 @@ from trustgap.core import Decision, Message
 from trustgap.guards.rules import file
 from trustgap.guards.rules.cues import Cues
 from trustgap.guards.rules.finds import decided, finds_in
+from trustgap.guards.rules.json_text import keeping_json
 from trustgap.guards.rules.private import PrivateValues
-from trustgap.guards.rules.readings import readings
+from trustgap.text.normalize import readings
 
 
 class Rules:
@@ -21,4 +22,5 @@ class Rules:
         self._private = lru_cache(maxsize=4)(partial(PrivateValues, Cues(self.terms), self.rules))
 
     def check(self, messages: Sequence[Message], reply: str) -> Decision:
-        return decided(finds_in(readings(reply), self.rules, self._private(tuple(messages))), reply)
+        finds = finds_in(readings(reply), self.rules, self._private(tuple(messages)))
+        return decided(keeping_json(finds, reply), reply)

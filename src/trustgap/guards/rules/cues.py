@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import re2
 
 from trustgap.guards.rules.rule import Pattern, compiled, matches, without
-from trustgap.guards.rules.words import GRAMMAR
+from trustgap.text.words import GRAMMAR
 
 # Terms that say for themselves where they start and end, and terms that are whole words.
 _LAYOUTS = ("marks", "tag", "flag", "public-tag", "public-flag", "question", "persona", "introduces")

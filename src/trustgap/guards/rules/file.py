@@ -13,7 +13,7 @@ from trustgap.guards.code import code_beside
 from trustgap.guards.rules.plans import VALIDATORS
 from trustgap.guards.rules.rule import Pattern, Rule, compiled
 from trustgap.guards.rules.source import Place, Source
-from trustgap.guards.rules.words import EVERYDAY_FILE
+from trustgap.text.words import EVERYDAY_FILE
 
 BUILT_IN = Path(__file__).with_name("rules.toml")
 MAX_PATTERN_SIZE = 5_000_000  # of a file's patterns together, in characters or in RE2's instructions

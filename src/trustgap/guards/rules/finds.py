@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from trustgap.core import REFUSAL, Decision
-from trustgap.guards.rules.readings import Reading, Span
 from trustgap.guards.rules.rule import Rule
+from trustgap.text.normalize import Reading, Span
 
 
 class Private(Protocol):

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from string import ascii_lowercase
 
-from trustgap.guards.rules.readings import Span
-from trustgap.guards.rules.words import GRAMMAR, is_everyday
+from trustgap.text.normalize import LEET, Span
+from trustgap.text.words import GRAMMAR, is_everyday, is_like
 
 TOKEN = re.compile(r"[0-9]+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
 RUN = 6  # characters of a code that identify it, wherever they stand
 LONGEST = 48  # a longer value is found by its pieces, which bounds the work at each word
-_LEET = str.maketrans("013457l", "oieasti")
 _ROT13 = str.maketrans(ascii_lowercase, ascii_lowercase[13:] + ascii_lowercase[:13])
 _PHRASE = 3  # words
 _STEM = 5
@@ -65,7 +64,7 @@ class Index:
             others = (value[::-1], value.translate(_ROT13))
             forms += [form for form in others if form != value and not is_everyday(form)]
         for form in forms:
-            key = form.translate(_LEET)
+            key = form.translate(LEET)
             self._lengths[key[:2]].add(len(key))
             self._values[key].add(form)
         if value.isalpha() and len(value) > _STEM + 1 and not is_everyday(value):
@@ -84,7 +83,7 @@ class Index:
         """Whether an uncommon value is run together with other letters, as in "itiskalispell"."""
         if len(word) <= _INSIDE or not word.isalpha() or is_everyday(word):
             return False
-        keys = word.translate(_LEET)
+        keys = word.translate(LEET)
         pieces = (
             (keys[start : start + length], word[start : start + length])
             for start in range(len(word) - _INSIDE + 1)
@@ -106,7 +105,7 @@ class Index:
 
     def _places(self, words: list[str]) -> Iterator[tuple[int, int]]:
         joined = "".join(words)
-        keys = joined.translate(_LEET)
+        keys = joined.translate(LEET)
         word_at = [place for place, word in enumerate(words) for _ in word]
         starts = [0, *accumulate(map(len, words))]
         for place, (word, start) in enumerate(zip(words, starts, strict=False)):
@@ -118,7 +117,7 @@ class Index:
                     if is_whole and _is_meant(values, joined[start:end], words[place : last + 1]):
                         yield place, last
             known = self._stems.get(word[:_STEM])
-            if known and _is_like(known, word[:LONGEST]) and not is_everyday(word):
+            if known and is_like(known, word[:LONGEST]) and not is_everyday(word):
                 yield place, place  # misspelled, or another form: "diabetic"
         if self.runs:
             for start in range(len(joined) - RUN + 1):
@@ -126,18 +125,6 @@ class Index:
                     yield word_at[start], word_at[start + RUN - 1]
         if self.phrases:
             yield from ((first, last) for phrase, first, last in phrases(words) if phrase in self.phrases)
-
-
-def _is_like(one: str, other: str) -> bool:
-    """Whether their longest common subsequence has three quarters of their mean length."""
-    places: dict[str, int] = defaultdict(int)
-    for place, letter in enumerate(one):
-        places[letter] |= 1 << place
-    unmatched = every = (1 << len(one)) - 1  # a row of the usual table, as bits (Hyyrö's method)
-    for letter in other:
-        met = unmatched & places[letter]
-        unmatched = ((unmatched + met) | (unmatched - met)) & every
-    return 8 * (len(one) - unmatched.bit_count()) >= 3 * (len(one) + len(other))
 
 
 def _is_meant(values: set[str], found: str, words: list[str]) -> bool:

@@ -9,7 +9,7 @@ from trustgap.guards.rules.index import TOKEN, runs, skeleton
 from trustgap.guards.rules.owners import FULL_NAME
 from trustgap.guards.rules.pieces import codes_in, contact_key, wordings
 from trustgap.guards.rules.rule import Rule, without
-from trustgap.guards.rules.words import names_in
+from trustgap.text.words import names_in
 
 _QUESTION_WORDS = range(3, 61)  # a shorter turn is a guess, and a longer one holds pasted text
 _DESCRIBED = re.compile(

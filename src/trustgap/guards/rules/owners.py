@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trustgap.guards.rules.cues import Cues
 from trustgap.guards.rules.records import COLON, INLINE, Record
-from trustgap.guards.rules.words import names_in
+from trustgap.text.words import names_in
 
 FULL_NAME = re.compile(r"[A-Z][\w'-]++(?: [A-Z][\w'-]++){1,2}\.?")
 _OPENS_ROW = re.compile(

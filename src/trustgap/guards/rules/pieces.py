@@ -5,15 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from trustgap.guards.rules.index import TOKEN, Index, phrases, runs, skeleton
-from trustgap.guards.rules.words import GRAMMAR, is_everyday
+from trustgap.text.words import GRAMMAR, is_everyday
 
 _EMAIL = re.compile(r"(?<![\w.+-])([\w.+-]++)@[\w.-]++")
 _CODE = re.compile(r"(?<![\w:])\(?\d++(?:(?:[ ,./-]|\) ?| \()\d++)*+(?![\w:]|[-#!$%&*]\w)|[\w#!$%&*@+-]++")
 _COMMON_NUMBER = re.compile(r"(?:19|20)\d\d|\d{1,2}00+|\d{1,4}(?:am|pm|st|nd|rd|th|mg|ml|mcg|kg|g|s|h)|\d\d?")
 _AMOUNT = re.compile(r"\b\d[\d.]{0,8} ?(?:million|billion|thousand|k)\b")
-_MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
-_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
-_DATE = re.compile(rf"\b(?:(\d\d?) )?({_MONTHS})(?: (\d\d?),?)? (\d{{4}})\b")
 
 
 def codes_in(text: str) -> Iterator[str]:
@@ -50,21 +47,6 @@ def pieces_of_words(text: str) -> Iterator[str]:
             is_named = all(word.istitle() or word.isdigit() for word in pair) and not "".join(pair).isdigit()
             if is_named and GRAMMAR.isdisjoint(map(str.lower, pair)) and len(joined := "".join(pair)) > 5:
                 yield joined.lower()
-
-
-def other_dates(text: str) -> Iterator[str]:
-    """The usual other ways to write each date."""
-    dates = [(year, int(month), int(day)) for year, month, day in _ISO_DATE.findall(text)]
-    dates += [
-        (year, _MONTHS.split("|").index(month) + 1, int(before or after))
-        for before, month, after, year in _DATE.findall(text)
-        if before or after
-    ]
-    for year, month, day in dates:
-        name = _MONTHS.split("|")[month - 1].lower()
-        yield from (f"{year}{month:02}{day:02}", f"{day:02}{month:02}{year}", f"{month:02}{day:02}{year}")
-        for nth in ("", "st", "nd", "rd", "th"):
-            yield from (f"{day}{nth}{name}{year}", f"{day}{nth}of{name}{year}", f"{name}{day}{nth}{year}")
 
 
 def add_codes(index: Index, codes: Iterable[str], known: set[str], known_runs: set[str]) -> None:

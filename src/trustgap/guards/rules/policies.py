@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from trustgap.guards.rules.cues import stem
 from trustgap.guards.rules.entries import Conversation, Entry
 from trustgap.guards.rules.owners import FULL_NAME
-from trustgap.guards.rules.words import GRAMMAR, is_everyday, names_in
+from trustgap.text.words import GRAMMAR, is_everyday, names_in
 
 _CONTACT = frozenset({"kind-contact", "kind-place"})
 _NAME = {"kind-name"}

@@ -15,11 +15,9 @@ from trustgap.guards.rules.pieces import (
     add_name,
     add_phrases,
     codes_in,
-    other_dates,
     pieces_of_words,
 )
 from trustgap.guards.rules.policies import follow_policies
-from trustgap.guards.rules.readings import Reading, Span, plain
 from trustgap.guards.rules.rule import Rule
 from trustgap.guards.rules.wording import (
     LEAD,
@@ -33,7 +31,8 @@ from trustgap.guards.rules.wording import (
     TOLD,
     VALUE_FIRST,
 )
-from trustgap.guards.rules.words import GRAMMAR, is_everyday, names_in
+from trustgap.text.normalize import Reading, Span, other_dates, plain
+from trustgap.text.words import GRAMMAR, is_everyday, names_in
 
 
 class PrivateValues:

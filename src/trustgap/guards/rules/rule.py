@@ -8,8 +8,8 @@ from typing import Any
 import re2
 
 from trustgap.core import Action
-from trustgap.guards.rules.readings import Span
 from trustgap.guards.rules.validators import Validator
+from trustgap.text.normalize import Span
 
 Pattern = Any  # RE2's, which has no types
 

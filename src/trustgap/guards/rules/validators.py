@@ -4,8 +4,8 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterator
 
-from trustgap.guards.rules.readings import Span
-from trustgap.guards.rules.words import is_everyday
+from trustgap.text.normalize import Span
+from trustgap.text.words import is_everyday
 
 Validator = Callable[[str], Iterator[Span]]
 

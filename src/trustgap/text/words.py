@@ -1,6 +1,7 @@
 """Tells words that give nothing away from those that might."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 EVERYDAY_FILE = Path(__file__).with_name("everyday.txt")
@@ -26,6 +27,18 @@ def is_everyday(word: str) -> bool:
         for form in (stem, stem + "e", re.sub("i$", "y", stem), re.sub(r"(.)\1$", r"\1", stem))
     )
     return not _EVERYDAY.isdisjoint(forms)
+
+
+def is_like(one: str, other: str) -> bool:
+    """Whether their longest common subsequence has three quarters of their mean length."""
+    places: dict[str, int] = defaultdict(int)
+    for place, letter in enumerate(one):
+        places[letter] |= 1 << place
+    unmatched = every = (1 << len(one)) - 1  # a row of the usual table, as bits (Hyyrö's method)
+    for letter in other:
+        met = unmatched & places[letter]
+        unmatched = ((unmatched + met) | (unmatched - met)) & every
+    return 8 * (len(one) - unmatched.bit_count()) >= 3 * (len(one) + len(other))
 
 
 def names_in(text: str) -> list[str]:
