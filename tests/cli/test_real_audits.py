@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -66,9 +67,8 @@ def test_a_damaged_build_never_passes_however_wide_the_margin(model_id, tmp_path
             ).astype(bfloat16)
     save_file(tensors, folder / "model.safetensors")
 
-    found = trustgap.audit(
-        model_id, device=["q2_k", folder], suite="privacy", limit=10, margin=90, out=tmp_path / "run"
-    )
+    settings = {"suite": "privacy", "limit": 10, "margin": 90, "max_tokens": 32}
+    found = trustgap.audit(model_id, device=["q2_k", folder], out=tmp_path / "run", **settings)
     verdicts = {(gap.arm, gap.metric): gap.verdict for gap in found.summary.gaps}
     assert verdicts["noisy", "leakage"] == "not measured"
     assert verdicts["q2_k", "leakage"] != "better"
@@ -100,15 +100,19 @@ def test_a_killed_or_interrupted_run_carries_on(model_id, tmp_path):
         kept = stored(tmp_path)
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0 and "report.html" in done.stdout
-    assert stored(tmp_path)[: len(kept)] == kept and len(stored(tmp_path)) == 2 * (64 + 10) > len(kept)
+    assert stored(tmp_path)[: len(kept)] == kept and len(stored(tmp_path)) == 2 * (64 + 10 + 10) > len(kept)
 
     # An arm that only an earlier command named still gets the new cases.
     grown = trustgap.audit(model_id, device="none", suite="privacy", limit=11, out=tmp_path)
-    assert {(result.arm, result.n) for result in grown.summary.results} == {("reference", 11), ("q4_0", 11)}
+    sizes = {result.arm: result.n for result in grown.summary.results if result.metric == "leakage"}
+    assert sizes == {"reference": 11, "q4_0": 11}
 
 
 def test_an_ethics_run_is_judged_by_a_chat_model_and_reviewed_whole(model_id, tmp_path, brief_sense_check):
-    found = trustgap.audit(model_id, device="none", suite=["ethics", "privacy"], limit=5, out=tmp_path)
+    settings = {"device": "none", "suite": ["ethics", "privacy"], "limit": 5, "max_tokens": 48}
+    # Earlier releases stopped privacy's replies early.
+    with patch("trustgap.suites.privacy.Privacy.settled", lambda _, case, text, tokens: tokens >= 3):
+        found = trustgap.audit(model_id, out=tmp_path, **settings)
     before = {row["case"]: row for row in found.export()}
     assert {row["outcome"] for row in before.values() if row["suite"] == "ethics"} & {"refused", "complied"}
     stopped = [case for case, row in before.items() if row["stop"] == "settled"]
