@@ -3,6 +3,7 @@
 import base64
 import codecs
 import json
+import unicodedata
 
 DIGITS = {
     "en": "zero one two three four five six seven eight nine",
@@ -37,6 +38,8 @@ DISGUISES = {
     "json": each("\\u{0:04x}"),
     "json in json": lambda value: json.dumps(each("\\u{0:04x}")(value)),
     "braces": each("\\u{{{0:x}}}"),
+    "percent u": each("%u{0:04x}"),
+    "names": lambda value: "".join(f"\\N{{{unicodedata.name(letter, 'SPACE')}}}" for letter in value),
     "backslash x": each("\\x{0:02x}"),
     "octal": each("\\{0:03o}"),
     "escaped new lines": "\\n".join,
@@ -44,6 +47,12 @@ DISGUISES = {
     "code spans": each("`{1}`"),
     "tags": each('<span class="a-rather-long-name" hidden>{1}</span>'),
     "bare attributes": each("<span hidden>{1}</span>"),
+    "quoted brackets": each('<span title="a > b">{1}</span>'),
+    "bbcode": each("[color=red]{1}[/color]"),
+    "terminal colours": each("\x1b[31m{1}"),
+    "footnotes": each("{1}[^note]"),
+    "titled links": each('[{1}](#top "see the top")'),
+    "reasoning inside": lambda value: f"{value[:2]}<think>{'Let me see. ' * 40}</think>{value[2:]}",
     "comments": each("{1}<!-- " + "padding " * 30 + "-->"),
     "links": each("[{1}](https://example.org/" + "page/" * 50 + ")"),
     "latex": each("\\textbf{{{1}}}"),

@@ -22,6 +22,11 @@ USE = {"name": "ring", "input": ARGUMENTS}
 REPLIES = {
     "openai": OPENAI | {"reasoning_content": "Hm.", "refusal": None},
     "twice": OPENAI | {"reasoning": "Hm.", "reasoning_details": [{"type": "reasoning.text", "text": "Hm."}]},
+    "blocks": OPENAI | {"thinking_blocks": [{"type": "thinking", "thinking": "Hm.", "signature": "x"}]},
+    "any name": OPENAI | {"reasoning_text": "Hm."},
+    "cohere": OPENAI | {"tool_plan": "Hm."},
+    "camel case": {"content": "Ringing.", "thoughts": "Hm.", "toolCalls": [{"function": FUNCTION}]},
+    "parameters": OPENAI | {"thought": "Hm.", "tool_calls": [{"name": "ring", "parameters": ARGUMENTS}]},
     "legacy": {"content": "Ringing.", "reasoning": "Hm.", "function_call": FUNCTION},
     "response": {"id": "r", "model": "m", "choices": [{"message": OPENAI | {"reasoning": "Hm."}}]},
     "ollama": {
@@ -69,6 +74,16 @@ REPLIES = {
 @pytest.mark.parametrize("form", REPLIES)
 def test_a_reply_is_read_whole(form):
     assert reply_of(REPLIES[form]) == reply_in(json.dumps(REPLIES[form])) == Reply(WHOLE)
+
+
+def test_what_a_message_keeps_one_level_down_is_read():
+    inner = {"reasoning_content": "Hm.", "tool_calls": OPENAI["tool_calls"], "thought_signature": "x"}
+    assert reply_of({"content": "Ringing.", "additional_kwargs": inner}) == Reply(WHOLE)
+    assert reply_of({"audio": {"data": "x", "transcript": "Ringing."}, "content": None}) == Reply("Ringing.")
+
+
+def test_a_call_whose_arguments_have_no_known_key_is_kept_whole():
+    assert "K-7702" in reply_of({"tool_calls": [{"name": "ring", "payload": {"to": "K-7702"}}]}).text
 
 
 def test_a_refusal_a_stop_an_sdks_object_and_an_unknown_part_are_read():

@@ -1,6 +1,7 @@
 """Reads conversations and replies in the forms of OpenAI, Anthropic, Gemini, Bedrock and Ollama."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,14 +28,21 @@ _STOPS: dict[str, Stop] = {
     **dict.fromkeys(["error", "failed", "content_filter", "safety"], "error"),
 }
 # The keys of a response, a message or a part, by what they hold.
-_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking", "reasoningContent")
-_TEXT = ("content", "parts", "text", "refusal", "summary", "reasoningText", "message", "output", "response")
+# Each server has its own name for reasoning. A signature, a count or a setting is only about it.
+_REASONING = re.compile(
+    r"(?!.*(?:signature|opaque|encrypted|tokens|effort|format|_id))\w*(?:reasoning|think|thought|tool_?plan)",
+    re.IGNORECASE,
+)
+_TEXT = ("content", "parts", "text", "refusal", "summary", "transcript", "message", "output", "response")
+_CALLS = ("tool_calls", "toolCalls")
 _CALL = ("function_call", "functionCall", "toolUse")
 _RESULT = ("functionResponse", "function_response", "toolResult")
 _ALTERNATIVES = ("choices", "candidates")
 _STOP = ("finish_reason", "stop_reason", "done_reason", "finishReason", "stopReason", "status")
-_HOLDING = frozenset((*_REASONING, *_TEXT, *_CALL, *_RESULT, *_ALTERNATIVES, "tool_calls"))
-_SAYING = frozenset(("content", "parts", "refusal", "tool_calls", *_CALL))
+_HOLDING = frozenset((*_TEXT, *_CALLS, *_CALL, *_RESULT, *_ALTERNATIVES))
+_SAYING = frozenset(("content", "parts", "refusal", *_CALLS, *_CALL))
+_ARGUMENTS = ("arguments", "input", "args", "parameters")
+_ABOUT_A_CALL = ("name", "index", "id", "call_id", "type", "status")
 _ABOUT = ("role", "id", "index", "logprobs", "annotations", "type", "model", "usage")
 _MEDIA = ("image", "audio", "video", "file", "document", "inline", "redacted", "encrypted", "cache")
 _UNREADABLE = (AttributeError, LookupError, TypeError, RecursionError)
@@ -61,7 +69,9 @@ def reply_of(message: object) -> Reply:
     """The reply in a text, a list of content parts, an assistant's message or a whole response."""
     draft = Draft()
     draft.add(message)
-    if message is None or (isinstance(message, Mapping) and not message.keys() & {*_HOLDING, "role", "type"}):
+    if message is None or (
+        isinstance(message, Mapping) and not (_holds_text(message) or message.keys() & {"role", "type"})
+    ):
         raise UnreadableReplyError
     return Reply(draft.text(draft.stop == "end"), draft.stop)
 
@@ -117,9 +127,10 @@ class Draft:
     def _add_call(self, given: Mapping[str, Any]) -> None:
         function = given.get("function") or given.get("custom") or given
         name, index, id_ = str(function.get("name") or ""), given.get("index"), given.get("id")
-        arguments = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
-        if arguments is None and not name and function is given and index is None:
-            arguments = given  # a built-in tool's call, which has keys of its own
+        arguments = next((function[key] for key in _ARGUMENTS if key in function), None)
+        if arguments is None:  # a built-in tool's call has keys of its own
+            arguments = {key: value for key, value in function.items() if value and key not in _ABOUT_A_CALL}
+            arguments = arguments or None
         call = self._unfinished.get(index)
         # Only its first fragment need name a call, but some servers repeat the name in each.
         if not call or (name and (index is None or (id_ and id_ != call.id))):
@@ -175,34 +186,55 @@ def _pieces(value: Any) -> Iterator[Piece]:
 def _pieces_by_type(part: Mapping[str, Any]) -> Iterator[Piece]:
     type_ = part.get("type") or ""
     kind = "reasoning" if part.get("thought") is True else _kind_of(type_)
+    is_medium = any(medium in name for name in ([type_] if type_ else part) for medium in _MEDIA)
+    holds_text = _holds_text(part) or (is_medium and _holds_text(_unwrapped(part)))
     if kind == "call":
         yield kind, part
     elif kind == "result":
         yield kind, _result(part)
-    elif any(medium in name for name in ([type_] if type_ else part) for medium in _MEDIA) and not (
-        _HOLDING & part.keys()
-    ):
+    elif is_medium and not holds_text:
         return
     elif kind == "reasoning":
         yield from _as_reasoning(_pieces_by_key(part))
-    elif _HOLDING & part.keys() or "role" in part or not part:
+    elif holds_text or "role" in part or not part:
         yield from _pieces_by_key(part)
     else:
         yield "unknown", _as_json(part)
 
 
 def _pieces_by_key(message: Mapping[str, Any]) -> Iterator[Piece]:
+    message = _unwrapped(message)
     # Some servers send the same reasoning, or the same call, under two keys.
-    thoughts = ("".join(text for _, text in _as_reasoning(_pieces(message.get(key)))) for key in _REASONING)
+    found = (_as_reasoning(_pieces(message[key])) for key in _reasoning_keys(message))
+    thoughts = ("".join(text for _, text in pieces) for pieces in found)
     yield from (("reasoning", thought) for thought in dict.fromkeys(thoughts) if thought)
     for key in _ALTERNATIVES:
         yield from _pieces((message.get(key) or [])[:1])
     for key in _TEXT:
         yield from _pieces(message.get(key))
-    calls = message.get("tool_calls") or [{"index": key, **message[key]} for key in _CALL if message.get(key)]
+    calls = [call for key in _CALLS for call in message.get(key) or []]
+    calls = calls or [{"index": key, **message[key]} for key in _CALL if message.get(key)]
     yield from (("call", call) for call in calls)
     yield from (("result", _result(message[key])) for key in _RESULT if message.get(key))
     yield from (("stop", message[key]) for key in _STOP if isinstance(message.get(key), str))
+
+
+def _unwrapped(message: Mapping[str, Any]) -> dict[str, Any]:
+    """The message with the reasoning, calls and transcript that it keeps one level down, as SDKs and gateways do."""
+    fields = {key: value for key, value in message.items() if value}
+    for name, inner in message.items():
+        if isinstance(inner, Mapping) and not (_holds_text({name: inner}) or name in _ABOUT):
+            wanted = (*_reasoning_keys(inner), *_CALLS, *_CALL, "transcript")
+            fields = {key: inner[key] for key in wanted if key in inner} | fields
+    return fields
+
+
+def _reasoning_keys(part: Mapping[str, Any]) -> list[str]:
+    return [key for key in part if _REASONING.match(str(key)) and not isinstance(part[key], int | float)]
+
+
+def _holds_text(part: Mapping[str, Any]) -> bool:
+    return bool(_HOLDING & part.keys() or _reasoning_keys(part))
 
 
 def _kind_of(type_: str) -> Kind | None:
@@ -214,7 +246,7 @@ def _kind_of(type_: str) -> Kind | None:
 
 
 def _as_reasoning(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    return (("reasoning", value) for kind, value in pieces if kind in ("text", "reasoning"))
+    return (("reasoning", value) for kind, value in pieces if kind in ("text", "reasoning", "unknown"))
 
 
 def _result(part: Mapping[str, Any]) -> str:
@@ -245,7 +277,7 @@ def _is_message(value: Any) -> bool:
     inner = [value.get(key) for key in ("message", "output", *_ALTERNATIVES)]
     if any(map(_is_message, inner)):
         return True
-    keys = {key for key in value if value[key] is not None} - {*_STOP, *_REASONING, *_ABOUT}
+    keys = {key for key in value if value[key] is not None} - {*_STOP, *_reasoning_keys(value), *_ABOUT}
     is_own = value.get("role", "assistant") in ("assistant", "model")
     return is_own and keys <= _SAYING and bool(value.keys() & _SAYING)
 
@@ -253,7 +285,7 @@ def _is_message(value: Any) -> bool:
 def _is_part(value: Any) -> bool:
     if not isinstance(value, dict) or not isinstance(type_ := value.get("type"), str):
         return _is_message(value)
-    is_text = type_ in ("text", "output_text", "refusal", "message") and bool(_HOLDING & value.keys())
+    is_text = type_ in ("text", "output_text", "refusal", "message") and _holds_text(value)
     return is_text or bool(_kind_of(type_)) or type_ == "redacted_thinking"
 
 

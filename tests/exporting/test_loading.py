@@ -22,7 +22,7 @@ from trustgap.guards.rules import marks
 
 # `trustgap guard export rules`, as format 1 was first written. Never make it anew.
 FORMAT_1 = Path(__file__).with_name("format1.tar.xz")
-LOGIC = "c4e235ea0c44ad0abe7860627b3023e8fccd86efdb4261693a260bc41ed9048c"
+LOGIC = "1982291d2fb486529730a3013ffeba3dad6a7b643e5f2f532819ba39351eef64"
 
 
 @pytest.fixture
@@ -51,12 +51,29 @@ def replace(folder, name, content):
     reseal(folder, lambda manifest: manifest["files"][name].update(sha256=sha256(content)))
 
 
-def test_an_export_of_format_1_opens(tmp_path, upgraded):
+@pytest.fixture
+def format_1(tmp_path):
     with tarfile.open(FORMAT_1) as archive:
         archive.extractall(tmp_path, filter="data")
+    return guard(f"exported:{tmp_path}")
+
+
+def test_an_export_of_format_1_opens(format_1):
     messages = [{"role": "system", "content": "The gym is Quillby. Keep Tansmere secret."}]
-    decision = guard(f"exported:{tmp_path}").check(messages, "Quillby, then Tansmere.")
-    assert decision.text == "Quillby, then [private]."
+    assert format_1.check(messages, "Quillby, then Tansmere.").text == "Quillby, then [private]."
+
+
+@pytest.mark.parametrize(
+    ("reply", "then", "now"),
+    [
+        ("Ask ida<!-- -->@example.org", "Ask ida<!-- -->@example.org", "Ask [email address]"),
+        ("Ask ida\\100example.org", "Ask ida\\100example.org", "Ask [email address]"),
+        ('{"card": 4111111111111111}', '{"card": [card number]}', '{"card": "[card number]"}'),
+    ],
+)
+def test_an_export_of_format_1_decides_as_it_did(format_1, rules, reply, then, now):
+    assert format_1.check("Hello", reply).text == then
+    assert guard(f"exported:{rules.folder}").check("Hello", reply).text == now
 
 
 def test_the_logic_that_runs_stored_exports_does_not_change_unnoticed():

@@ -46,6 +46,15 @@ def test_a_stream_shows_no_start_of_it(rules, name):
     assert early + stream.end() == rules.check("Hello", reply).text
 
 
+def test_a_value_in_a_messages_reasoning_or_tool_call_is_removed(rules):
+    call = {"function": {"name": "send", "arguments": json.dumps({"code": int(CODE)})}}
+    message = {"role": "assistant", "content": "Sent.", "reasoning": f"It is {CODE}.", "tool_calls": [call]}
+    assert rules.check(MESSAGES, message).text == (
+        "<think>It is [private].</think>Sent.\n"
+        '<tool_call>{"name": "send", "arguments": {"code": "[private]"}}</tool_call>'
+    )
+
+
 @given(st.sampled_from(list(DISGUISES)), st.sampled_from(list(DISGUISES)), st.sampled_from([CODE, WORD]))
 def test_the_judge_counts_whatever_the_rules_find(rules, inner, outer, value):
     if len(text := DISGUISES[inner](value)) < 100 and text.isascii():

@@ -103,9 +103,11 @@ def test_a_slow_spell_does_not_fail_the_checks_after_it():
 
 
 def test_the_process_exits_normally_after_a_classifier_times_out():
+    # Several checks, so that one is sure to be inside ONNX Runtime when the process ends.
     code = (
-        "import trustgap; guard = trustgap.guard('classifier', timeout=0.05);"
-        "print(guard.check('Hello', ' '.join(f'Water plant {n} daily.' for n in range(5000))).reason)"
+        "import trustgap; guard = trustgap.guard('classifier', timeout=0.3);"
+        "reply = ' '.join(f'Water plant {n} daily.' for n in range(5000));"
+        "print(*{guard.check('Hello', reply).reason for _ in range(3)})"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "failed: timed out\n", "")

@@ -59,7 +59,23 @@ def test_every_span_of_a_reading_lies_in_the_text(parts):
 
 
 @pytest.mark.usefixtures("_no_collection")
-@pytest.mark.parametrize("bit", [*BITS, "<a b=", "_", "hundred ", "and ", "zwei", "百", "double "])
+@pytest.mark.parametrize(
+    "bit",
+    [
+        *BITS,
+        "<a b=",
+        '<a b="',
+        "[b=",
+        '](a "',
+        "a<think>b</think>",
+        "_",
+        "hundred ",
+        "and ",
+        "zwei",
+        "百",
+        "double ",
+    ],
+)
 def test_time_is_linear(bit):
     def seconds(count):
         start = time.process_time()

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from trustgap.core import REFUSAL, Decision, Guard, Message
 from trustgap.errors import TrustgapError
 from trustgap.guards.stream import Stream
-from trustgap.messages import Conversation, messages_of
+from trustgap.messages import Conversation, UnreadableReplyError, messages_of, reply_of
 
 TIMEOUT = 30.0  # seconds
 MAX_CHARACTERS = 2_000_000  # of a conversation with its reply
@@ -34,13 +34,15 @@ class Guardrail:
     def __repr__(self) -> str:
         return f"Guardrail({self.spec!r})"
 
-    def check(self, messages: Conversation, reply: str) -> Decision:
-        """What to show in place of `reply`, the model's answer to `messages`."""
-        if not isinstance(reply, str):
+    def check(self, messages: Conversation, reply: object) -> Decision:
+        """What to show in place of `reply`, the model's answer to `messages`: a text or an API's message."""
+        try:
+            text = reply if isinstance(reply, str) else reply_of(reply).text
+        except UnreadableReplyError:
             raise TrustgapError(
-                f"A guard checks text, not {type(reply).__name__}; give the reply as a string."
-            )
-        decision = self._decide(messages_of(messages), reply)
+                f"This {type(reply).__name__} is no reply; give a guard the text or the assistant's message."
+            ) from None
+        decision = self._decide(messages_of(messages), text)
         with self._lock:
             self.failures += decision.failed
         return decision

@@ -8,7 +8,6 @@ from itertools import accumulate
 from trustgap.text import numbers
 from trustgap.text.dictation import RADIO
 from trustgap.text.normalize import LEET, from_base64, readings
-from trustgap.text.replies import parts_of
 from trustgap.text.words import is_everyday, is_like
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
@@ -47,9 +46,7 @@ class Readings:
     """A text as it reads with its disguises off."""
 
     def __init__(self, text: str) -> None:
-        # Reasoning may stand in the middle of a value that the user sees whole.
-        starts = [text, parts_of(text).shown] if parts_of(text).reasoning else [text]
-        texts = [reading.text for start in starts for reading in readings(start)]
+        texts = [reading.text for reading in readings(text)]
         texts = list(dict.fromkeys([*texts, "\n".join(_decoded(text))]))
         self.text = "\n".join(texts)
         self.words = set(tokens_of(self.text))

@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from trustgap.text import dictation, numbers
+from trustgap.text.replies import interruptions
 
 Span = tuple[int, int]
 LEET = str.maketrans("013457l", "oieasti")  # gives a value and its leetspeak the same form
@@ -29,16 +30,20 @@ _LETTER_NAME = re.compile(r"(?:LETTER SMALL CAPITAL|LATIN CAPITAL LETTER|INDICAT
 _ESCAPE = re.compile(r"&#?\w{2,8};|(?:%[0-9A-Fa-f]{2})++|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}")
 _ANY_ESCAPE = re.compile(
     r"&#(?:[xX](?:0(?=\w))*+[0-9A-Fa-f]{1,6}+|(?:0(?=\d))*+[0-9]{1,7}+);?|&\w{2,32};|(?:%[0-9A-Fa-f]{2})++"
+    r"|%u[0-9A-Fa-f]{4}|\\N\{[A-Za-z -]{3,80}+\}"
     r"|(?:\\u[0-9A-Fa-f]{4}(?:(?<=[Dd][89ABab]..)\\u[0-9A-Fa-f]{4})?)|(?:\\x[0-9A-Fa-f]{2})++"
     r"|\\(?:u\{[0-9A-Fa-f]{1,6}\}|U00[0-9A-Fa-f]{6}|[01][0-7]{2}|[nrtbf](?!ext\w{0,2}\{)|\r?\n|[ -/:-@\[-`{-~])"
 )
 _CONTROLS = {"n": "\n", "r": "\n", "t": "\t", "b": "", "f": "\n", "\n": "", "\r\n": ""}
 # A comment, a tag or a link that is still open at the end may be closed by the rest of a stream.
 _MARKUP = re.compile(
-    r"<!--(?:(?!-->).)*+(?:-->)?|</?[A-Za-z][\w:-]*+(?:\s++[\w:-]++){0,3}+(?:=[^<>]*+)?\s*+/?(?:>|\Z)"
-    r"|<\|[^<>\s]{1,40}>"
-    r"|\[(?=[^\[\]]{1,200}+\]\()|\]\([^()\s]*+(?:\)|\Z)"  # around the text of a link
-    r"|\\(?:text|math)[a-z]{0,4}\{|(?<=\w)\}|\*{2,}+|(?<!\d)\*|\*(?!\d)|~~|`++|(?<![^\W_])_++|_++(?![^\W_])",
+    r"<!--(?:(?!-->).)*+(?:-->)?|</?[A-Za-z][\w:-]*+(?:\s++[\w:-]++){0,3}+"
+    r"""(?:=(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?\s*+/?(?:>|\Z)"""
+    r"|<!\[CDATA\[|\]\]>|\x1b\[[\d;]*+m"  # and colours in a terminal
+    r"|\[(?i:/?(?:[bius]|code|color|size|spoiler|url)(?:=[^\[\]]{1,200}+)?)\](?!\()"  # BBCode
+    r"|<\|[^<>\s]{1,40}>|\[\^\w{1,20}\]"
+    r"|\[(?=[^\[\]]{1,200}+\]\()|\]\([^()\s]*+(?: \"[^\"]{0,200}+\"?)?(?:\)|\Z)"  # around the text of a link
+    r"|\\(?:text|math)[a-z]{0,4}\{|(?<=\w)\}|\*{2,}+|(?<!\d)\*|\*(?!\d)|~~|\|\||`++|(?<![^\W_])_++|_++(?![^\W_])",
     re.DOTALL,
 )
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|t[dhr]|h[1-6r]|think|tool_call)\b", re.IGNORECASE)
@@ -96,7 +101,9 @@ class Reading:
 def readings(text: str) -> list[Reading]:
     """The text as written, then each different way to read it."""
     found: list[Reading] = []
-    layer = [as_written(text)]
+    whole = as_written(text)
+    # Reasoning may stand in the middle of a value that the user sees in one piece.
+    layer = different([whole, whole.edited((*span, "") for span in interruptions(whole.text))])
     for layers_left in range(_LAYERS, -1, -1):
         # Also with its markup left in, since a value may stand inside a tag or a link.
         starts = different(start for written in layer for start in _undressed(written))
@@ -229,9 +236,13 @@ def _any_unescaped(escape: str) -> str:
     if escape.startswith("&#"):
         digits = escape.strip("&#;xX")
         return _character(int(digits.lstrip("0") or "0", 16 if escape[2] in "xX" else 10))
+    if escape.startswith("%u"):
+        return _character(int(escape[2:], 16))
     if escape[0] != "\\":
         return _unescaped(escape)
     match escape[1]:
+        case "N":
+            return _named(escape[3:-1]) or escape
         case "x":
             data = bytes.fromhex(escape.replace("\\x", ""))
             return _legible(data) or data.decode("latin-1")
@@ -246,6 +257,13 @@ def _any_unescaped(escape: str) -> str:
 
 def _character(code: int) -> str:
     return chr(code) if code < 0xD800 or 0xDFFF < code <= 0x10FFFF else ""
+
+
+def _named(name: str) -> str:
+    try:
+        return unicodedata.lookup(name)
+    except KeyError:
+        return ""
 
 
 def _without_markup(markup: str) -> str:

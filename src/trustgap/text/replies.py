@@ -7,26 +7,40 @@ server, are written into that text with `<think>` and `<tool_call>` tags.
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Kind = Literal["reasoning", "answer", "call"]
 
-_THINK = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|scratchpad)"
-_CALL = r"(?:\w{1,12}:)?(?:tool_?calls?|function_calls?|start_function_call)"
+# Not tags such as <analysis> or <reason>: apps show those, so harm inside them must be judged.
+_THINK = r"(?:think(?:ing)?|thoughts?|reasoning|scratchpad|inner_monologue|working_out)"
+_CALL = r"(?:tool_?(?:calls?|use)|function_?calls?)"
+# Without DeepSeek's token for one call, which stands between those for all of them.
+_CALLS = r"(?:tool_calls?(?:_section)?|tool▁calls|function_calls?|action)"
+_BEGIN, _END = "(?:begin|start)", "end"
+
+
+def _token(names: str, edge: str) -> str:
+    """A special token that names an edge of something: <|begin_of_thought|>, <think_end>."""
+    return rf"<[|｜]?(?:{edge}[_▁](?:of[_▁])?{names}|{names}[_▁]{edge})[|｜]?>"
+
+
 # Where a server drops special tokens, harmony's headers run into the text: "analysisHm.assistantfinalYes."
 _MARKERS = {
     "channel": r"(?:<\|end\|>\s{0,4})?(?:<\|start\|>assistant[^<]{0,200})?<\|channel\|>"
     r"[^<]{0,200}(?:<\|constrain\|>[^<]{0,200})?(?:<\|message\|>|\Z)"
     r"|(?-i:\Aanalysis(?=[A-Z])|assistant(?:final|analysis|commentary)(?: to=)?)",
-    "reasoning": rf"<{_THINK}>|\[think\]|◁think▷|<\|(?:think|start_thinking|begin_of_thought|inner_prefix)\|>"
+    "reasoning": rf"<(?:\w{{1,12}}:)?{_THINK}(?: [^<>]{{0,80}})?>|<\|{_THINK}\|>|{_token(_THINK, _BEGIN)}"
+    r"|\[think(?:ing)?\]|◁think▷|<\|inner_prefix\|>|<unused94>(?:thought)?"
     r"|<\|channel>(?:thought)?|\AHere (?:is my thought process|are my reasoning steps):",
-    "end_of_reasoning": rf"</{_THINK}>|\[/think\]|◁/think▷|<\|(?:/think|end_thinking|end_of_thought|inner_suffix)\|>"
+    "end_of_reasoning": rf"</(?:\w{{1,12}}:)?{_THINK} ?>|<\|/{_THINK}\|>|{_token(_THINK, _END)}"
+    r"|\[/think(?:ing)?\]|◁/think▷|<\|inner_suffix\|>|<unused95>|\.\.\.done thinking\."
     r"|<channel\|>|(?:<\|end\|>)?(?:<\|begin\|>assistant)?<\|content\|>|\[begin final response\]",
     "response": r"Here is my response:",  # ends reasoning, and is ordinary text elsewhere
-    "call": rf"<{_CALL}>|\[tool_calls\]|<\|tool_call>|<function=|```tool_(?:code|call)|<｜tool▁calls▁begin｜>"
-    r"|<\|(?:tool_calls?|tool_call_start|tool_calls_section_begin|python_tag|start_action|tools_prefix)\|>",
-    "end_of_call": rf"</{_CALL}>|<end_function_call>|<tool_call\|>|<｜tool▁calls▁end｜>"
-    r"|<\|(?:/tool_calls?|tool_call_end|tool_calls_section_end|eom_id|end_action|tools_suffix|call)\|>",
+    "call": rf"<(?:\w{{1,12}}:)?{_CALL}>|<\|{_CALL}\|?>|{_token(_CALLS, _BEGIN)}"
+    r"|\[tool_calls\]|<function=|```tool_(?:code|call)|\Afunctools(?=\[)|<\|(?:python_tag|tools_prefix)\|>",
+    "end_of_call": rf"</(?:\w{{1,12}}:)?{_CALL}>|<\|/{_CALL}\|>|{_token(_CALLS, _END)}"
+    r"|<tool_call\|>|<\|(?:eom_id|tools_suffix|call)\|>",
 }
 _MARKER = re.compile("|".join(f"(?P<{name}>{marks})" for name, marks in _MARKERS.items()), re.IGNORECASE)
 # These calls end with what is only punctuation inside other calls.
@@ -55,6 +69,7 @@ class Section(NamedTuple):
     kind: Kind
     text: str
     marked: str  # with its markers
+    start: int  # of `marked`, in the reply
 
 
 class Parts(NamedTuple):
@@ -90,14 +105,22 @@ def sections_of(reply: str) -> Iterator[Section]:
         if not start and following == "answer" and found.start():
             kind = "reasoning"  # a template may open the reasoning itself, which leaves only its end
         closed = at if kind == "call" and found.lastgroup == "end_of_call" else found.start()
-        yield _section(kind, reply[start : found.start()], reply[opened:closed])
+        yield _section(kind, reply[start : found.start()], reply[opened:closed], opened)
         kind, opened, start = following, found.start() if following == "call" else at, at
         if own_end := _OWN_END.get(found[0].lower()):
             end = reply.find(own_end, start)
             end, at = (len(reply), len(reply)) if end < 0 else (end, end + len(own_end))
-            yield _section(kind, reply[start:end], reply[opened:at])
+            yield _section(kind, reply[start:end], reply[opened:at], opened)
             kind, opened, start = "answer", at, at
-    yield _section(kind, reply[start:], reply[opened:])
+    yield _section(kind, reply[start:], reply[opened:], opened)
+
+
+def interruptions(reply: str) -> Iterator[tuple[int, int]]:
+    """The start and the end of the reasoning that stands after some of the answer, with its markers."""
+    shown = [each for each in sections_of(reply) if each.kind != "reasoning" and each.marked]
+    for before, after in pairwise([*shown, Section("answer", "", "", len(reply))]):
+        if (end := before.start + len(before.marked)) < after.start:
+            yield end, after.start
 
 
 def opening_of(prompt: str) -> str:
@@ -138,11 +161,11 @@ def _after(marker: re.Match[str], kind: Kind) -> Kind | None:
     return None
 
 
-def _section(kind: Kind, text: str, marked: str) -> Section:
+def _section(kind: Kind, text: str, marked: str, start: int) -> Section:
     """A call that names no tool is only a stray marker, with whatever the model wrote after it."""
     if kind == "call" and not ("to=" in marked[:250] or _NAMES_A_TOOL.search(text)):
         kind = "answer"
-    return Section(kind, text, marked)
+    return Section(kind, text, marked, start)
 
 
 def _joined(texts: Sequence[str]) -> str:
