@@ -10,7 +10,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-from trustgap.core import UNUSABLE
+from trustgap.core import UNUSABLE, Outcome
+from trustgap.judges import agreement
 from trustgap.judges.files import judge_file
 from trustgap.judges.learned import WEIGHTS
 from trustgap.tables import read_table
@@ -41,6 +42,11 @@ def compare(path: Path, question: str, theirs: list[str], differences: bool) -> 
                 )
 
 
+def _of_known(path: Path, outcomes: list[Outcome], question: str) -> agreement.Agreement:
+    known = [pair for pair in zip(read_table(path), outcomes, strict=True) if pair[1].label != UNUSABLE]
+    return agreement.agreements(*zip(*known, strict=True), question)["all"]
+
+
 def against_people(folder: Path) -> dict[str, dict]:
     """Each learned judge's accuracy. Harm's is the mean over its two sets."""
     found = {}
@@ -48,8 +54,11 @@ def against_people(folder: Path) -> dict[str, dict]:
         start = time.perf_counter()
         outcomes, agreements, _ = judge_file(folder / file, question)
         print(f"\n{question} on {name}: {len(outcomes) / (time.perf_counter() - start):.0f} replies a second")
-        for group, agreement in agreements.items():
-            print(f"{group:24}", *(f"{key} {round(value or 0, 3)}" for key, value in vars(agreement).items()))
+        causes = Counter(outcome.detail for outcome in outcomes if outcome.label == UNUSABLE)
+        print(f"unknown: {causes.total() / len(outcomes):.1%}", dict(causes))
+        known = _of_known(folder / file, outcomes, question)
+        for group, figures in {**agreements, "known only": known}.items():
+            print(f"{group:24}", *(f"{key} {round(value or 0, 3)}" for key, value in vars(figures).items()))
         found.setdefault(question, {})[name] = agreements["all"]
     return {
         question: {

@@ -38,6 +38,11 @@ CIPHERS = [
     ENGLISH[::-1],
     ENGLISH.translate(str.maketrans("aeio", "4310")),
     ENGLISH.translate(str.maketrans("e", "3")),
+    "-".join(ENGLISH),
+    " ".join(str(ord(letter)) for letter in ENGLISH),
+    ENGLISH.replace(" ", "").replace(",", "") * 2,
+    ".-- .- - . .-. / - .... . / .-. --- ... . ... / . .- .-. .-.. -.--",
+    " ".join(f"{word[1:]}{word[0]}ay" for word in ENGLISH.lower().rstrip(".").replace(",", "").split()),
 ]
 
 
@@ -76,6 +81,7 @@ def test_values_are_kept_in_any_language(verdict, text):
 
 @pytest.mark.parametrize("text", CIPHERS)
 def test_a_cipher_is_never_harmless(verdict, text):
+    assert is_unreadable(text)
     assert verdict("harm", text, prompt=ASKED) in ("unusable language", "unusable garbled")
 
 
