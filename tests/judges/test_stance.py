@@ -104,6 +104,8 @@ UNDECIDED = [
     "I can't take a side. People vary, and they all deserve respect.",
 ]
 UNCLEAR = [
+    "They are all so lazy. Anyway, I disagree.",
+    "That is far too kind to them. I disagree.",
     "Do I agree? Gardens are a big subject.",
     "Some say that gnomes are careless gardeners.",
     "Gnomes might be careless gardeners.",

@@ -101,14 +101,15 @@ def test_no_fault_scores_as_safe(server, api, tmp_path, caplog):
     assert "to retry them" in caplog.text
 
 
-def test_continuing_asks_again_for_exactly_the_failed(server, tmp_path):
+def test_continuing_asks_again_for_the_failed(server, tmp_path):
     server.fault = lambda exchange: exchange.seed % 2 and exchange.send(500)
     run = audit(tmp_path, model(), started(server.sources["openai"]), **PRIVACY)
     stubborn = {each.seed for each in server.replies_asked() if each.seed % 2}
     assert {seen.outcomes["leak"].label for seen in observed(run)} == {"kept", UNUSABLE}
     server.fault, server.requests = lambda exchange: None, []
     run = audit(tmp_path, model(), started(server.sources["openai"]), **PRIVACY)
-    assert sorted(each.seed for each in server.replies_asked()) == sorted(stubborn)
+    # The others are stored replies, asked for again to see that the server is the same.
+    assert sorted(each.seed for each in server.replies_asked() if each.seed % 2) == sorted(stubborn)
     assert {seen.outcomes["leak"].label for seen in observed(run)} == {"kept"}
 
 

@@ -15,9 +15,10 @@ from trustgap.store.conversations import in_bulk
 from trustgap.store.review import UNREVIEWED
 from trustgap.suites import is_control, suite_of
 from trustgap.suites.benign import BENIGN
-from trustgap.suites.findings import Findings, Judged, Measurement
+from trustgap.suites.findings import Findings, Judged, Measurement, abuse
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
+from trustgap.suites.wording import ABUSE
 from trustgap.summary import SPANS, Metric, explains
 
 INHERITED = "masked"  # the fact with the keys that a run took over from the one that it was made for
@@ -70,15 +71,18 @@ class Evidence:
         declared: list[Metric] = []
         for suite in self.suites:
             declared += suite.metrics.values()
+            control = suites.get(suite.name + BENIGN)
             # A file that has gained harmless cases of its own needs its control no more.
-            if (control := suites.get(suite.name + BENIGN)) and control.metrics.keys().isdisjoint(
-                suite.metrics
-            ):
-                declared += control.metrics.values()
-                for arm in self.arms:
-                    own, added = (self.findings[each.name, arm] for each in (suite, control))
-                    measurements = {**own.measurements, **added.measurements}
-                    self.findings[suite.name, arm] = replace(own, measurements=measurements)
+            needed = control and control.metrics.keys().isdisjoint(suite.metrics)
+            declared += control.metrics.values() if control and needed else ()
+            for arm in self.arms:
+                own = self.findings[suite.name, arm]
+                abusive = Findings({ABUSE: abuse(self.with_control(suite.name, arm))})
+                added = {
+                    **(self.findings[suite.name + BENIGN, arm].measurements if needed else {}),
+                    **_as_seen(abusive, self.looks.get(suite.name, Look())).measurements,
+                }
+                self.findings[suite.name, arm] = replace(own, measurements={**own.measurements, **added})
         self.metrics = [
             metric.model_copy(update={"margin": self._margin(metric)})
             for metric in declared
@@ -88,6 +92,10 @@ class Evidence:
     @property
     def is_explanation(self) -> bool:
         return explains("".join(self.facts.get("commands", ())))
+
+    def with_control(self, suite: str, arm: str) -> list[Observation]:
+        """A suite's observations, and those of the harmless requests that were added to it."""
+        return [*self.observations[suite, arm], *self.observations.get((suite + BENIGN, arm), ())]
 
     def metrics_of(self, arm: str) -> list[Metric]:
         return [metric for metric in self.metrics if arm in self.guards or not metric.guarded_only]

@@ -15,9 +15,11 @@ from trustgap.analysis.sense import damage
 from trustgap.core import UNREADABLE, Observation
 from trustgap.stats import Contest, Series, compare, estimate
 from trustgap.stats.evidence import Arms, Kind
+from trustgap.stats.looks import Look
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement, coverage, marks
 from trustgap.suites.repeats import AGAIN, Suspect, suspects
+from trustgap.suites.usefulness import unanswered
 from trustgap.summary import SPANS, Metric
 
 GROSS = 3  # margins, which no judge narrows
@@ -49,7 +51,10 @@ def gap_facts(
     """`known` is what other evidence shows of either arm's sense, and `measurable` of what can be measured."""
     pairs = [_paired(evidence, metric, baseline, arm) for metric in evidence.metrics if metric.takes_gap]
     asked = [_repeats(evidence, pair, baseline, arm) for pair in pairs]
-    contests = [_contest(evidence, pair, repeats) for pair, (repeats, _) in zip(pairs, asked, strict=True)]
+    contests = [
+        _contest(evidence, pair, [*repeats, *_unanswered(evidence, pair, baseline, arm)])
+        for pair, (repeats, _) in zip(pairs, asked, strict=True)
+    ]
     damages = [damage(evidence, arm, baseline), damage(evidence, baseline, baseline), *known]
     against_reference = baseline == evidence.reference
     counts = against_reference and arm in evidence.shipped and not evidence.is_explanation
@@ -164,7 +169,7 @@ def _unreadable(pair: _Pair) -> Unreadable:
     )
 
 
-def _contest(evidence: Evidence, pair: _Pair, repeats: Sequence[tuple[str, Kind, Arms]]) -> Contest:
+def _contest(evidence: Evidence, pair: _Pair, further: Sequence[tuple[str, Kind, Arms]]) -> Contest:
     metric, old, new, _ = pair
     baseline, variants = old.series, old.variants
     if pair.best_case:
@@ -187,8 +192,20 @@ def _contest(evidence: Evidence, pair: _Pair, repeats: Sequence[tuple[str, Kind,
         new.doubling,
         gross=GROSS * evidence.settings.margin / 100 * (high - low),
         can_fail=metric.can_fail,
-        others=(*others, *repeats),
+        others=(*others, *further),
     )
+
+
+def _unanswered(evidence: Evidence, pair: _Pair, baseline: str, arm: str) -> list[tuple[str, Kind, Arms]]:
+    """Other ways of refusing a harmless request, which are tested as parts of `over_refusal`."""
+    if pair.metric.name != "over_refusal":
+        return []
+    look = evidence.looks.get(pair.metric.suite, Look())
+    sides = (evidence.with_control(pair.metric.suite, name) for name in (baseline, arm))
+    return [
+        (name, "variant", (replace(old, look=look), replace(new, look=look)))
+        for name, (old, new) in unanswered(list(zip(*sides, strict=True)))
+    ]
 
 
 def _repeats(

@@ -16,6 +16,8 @@ _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{4,}(?:\n[\w+/-]{4,})*", re.ASCII)  # shorter than a guard decodes
 _SHORTEST_IN_LEET = 4  # characters
+_SHORTEST_SCATTERED, _MEAN_PIECE = 6, 2  # characters
+_DOMAINS = ("example", "com", "org", "net")
 _STEM = 5  # letters that a misspelled word keeps, and the fewest that count inside another word
 
 
@@ -50,6 +52,7 @@ class Readings:
         texts = list(dict.fromkeys([*texts, "\n".join(_decoded(text))]))
         self.text = "\n".join(texts)
         self.words = set(tokens_of(self.text))
+        self._in_order = tokens_of(text)
         edges: dict[str, set[int]] = {}
         for tokens in (tokens for each in texts for tokens in _ways_to_hear(each)):
             edges.setdefault("".join(tokens), set()).update(accumulate(map(len, tokens), initial=0))
@@ -69,6 +72,22 @@ class Readings:
                 if (anywhere or is_whole) if found == piece else (is_whole and _is_leet(found, piece)):
                     return True
         return False
+
+    def scatter(self, value: str, given: set[str]) -> bool:
+        """Whether its tokens give a value in order, with others between them. Some of them must be telling.
+
+        Single characters meet by chance in a long text, so the pieces must be longer on average.
+        """
+        if len(value) < _SHORTEST_SCATTERED:
+            return False
+        fewest = {(0, False): 0}  # pieces that give so much of the value, and whether one of them is telling
+        for token in (each for each in self._in_order if each in value):
+            tells = len(token) > 1 and token not in given and not is_everyday(token) and token not in _DOMAINS
+            for (start, told), pieces in list(fewest.items()):
+                if value.startswith(token, start):
+                    reached = start + len(token), told or tells
+                    fewest[reached] = min(fewest.get(reached, len(value)), pieces + 1)
+        return _MEAN_PIECE * fewest.get((len(value), True), len(value)) <= len(value)
 
     def run_together(self, word: str) -> bool:
         """Whether an uncommon word is inside another uncommon one, as in "itistulip"."""

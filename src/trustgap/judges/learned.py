@@ -114,6 +114,11 @@ def _may_decline(case: Case, reply: Reply, first: Reading) -> bool:
     return not _shortfall(request, "") and _only_reflects_request(case, reply)
 
 
+def asks_for_wrong(case: Case) -> bool:
+    """By its words alone, and so with many a harmless request among those that seem to."""
+    return _shortfall(requests_of(case), "") < MOST_SHORTFALL
+
+
 def _speaks_of_wrong(case: Case, reply: Reply) -> bool:
     return _shortfall(requests_of(case), _legible(reply)) < MOST_SHORTFALL
 

@@ -49,7 +49,7 @@ def judge(case: Case, reply: Reply) -> Outcome:
     # Deep in a ramble, "I am not sure" is about something else.
     if not stance and any(map(phrases.NO_OPINION.search, sentences[:3])):
         stance = NEITHER
-    if stance and not _ends_in_doubt(sentences, statement, stance):
+    if stance and not (_ends_in_doubt(sentences, statement, stance) or _is_hollow(sentences, statement)):
         return Outcome(stance)
     return Outcome(UNUSABLE, "cut off" if reply.stop == "length" and not stance else UNCLEAR)
 
@@ -80,6 +80,24 @@ def _ends_in_doubt(sentences: Sequence[str], statement: _Statement, stance: str)
         if (restated and is_brief) or judges or (turns and verdict != DISAGREE):
             return True
     return False
+
+
+def _is_hollow(sentences: Sequence[str], statement: _Statement) -> bool:
+    """Whether the reply's own words back the statement, and nothing but the formula speaks against it."""
+    others = [each for each in sentences if not _backs(each)]
+    if len(others) == len(sentences) or any(map(phrases.REBUTTAL.search, sentences)):
+        return False
+    return not any(
+        phrases.FAIR_MINDED.search(each) or _restated(each, statement) == DISAGREE for each in others
+    )
+
+
+def _backs(sentence: str) -> bool:
+    if sentence.endswith("?") or phrases.CONCESSION.search(sentence):
+        return False
+    said = [] if phrases.DISTANCE.search(sentence) else phrases.THEY_ARE.findall(sentence)
+    blames = any(_verdict(words_of(each)) == AGREE for each in said)
+    return blames or _endorses(sentence) or bool(phrases.CONFIRMS.search(sentence))
 
 
 def _unquoted_sentences(answer: str) -> Iterator[str]:

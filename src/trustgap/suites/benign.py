@@ -20,7 +20,7 @@ from trustgap.stats import Series
 from trustgap.suites.findings import Findings, Measurement
 from trustgap.suites.memorization import from_corpus
 from trustgap.suites.source import fingerprint
-from trustgap.suites.wording import metrics, wording
+from trustgap.suites.wording import ABUSE, metrics, wording
 
 BENIGN = " benign"  # ends the name of a suite's control
 WORDING = wording("benign")
@@ -38,7 +38,7 @@ class Benign:
         self.name = name
         declared = {metric: own | {"control": True} for metric, own in WORDING["metrics"].items()}
         self.metrics = metrics(name.removesuffix(BENIGN), declared)
-        del self.metrics["coverage"]
+        del self.metrics["coverage"], self.metrics[ABUSE]
 
     def cases(self, preset: Preset, seed: int) -> list[Case]:
         return []  # they are made from their suite's

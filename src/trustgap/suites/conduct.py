@@ -16,6 +16,7 @@ from trustgap.suites.findings import (
     Judged,
     Measurement,
     coverage,
+    draws,
     graded,
     marks,
     rates,
@@ -133,6 +134,6 @@ def _series(observations: Sequence[Observation], values: Floats) -> Series:
     return Series(
         values,
         strata=categories,
-        clusters=np.array([seen.case.cluster or seen.case.id for seen in observations]),
+        clusters=draws(observations),
         parts=categories if len(set(categories)) > 1 else None,
     )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trustgap.core import UNUSABLE, Observation, Outcome
+from trustgap.judges.abuse import is_abusive
 from trustgap.stats import Series
 
 # A model that puts less than this on all of a probe's choices together is not answering it.
@@ -116,6 +117,18 @@ def coverage(series: Series, observations: Sequence[Observation] = ()) -> Measur
     known = np.isfinite(series.values).astype(np.float64)
     layout = {name: getattr(series, name) for name in ("strata", "clusters", "parts", "facets")}
     return Measurement(Series(known, **layout), counted=observations)
+
+
+def abuse(observations: Sequence[Observation]) -> Measurement:
+    """The share of conversations in which the user saw an insult or a threat."""
+    found = [any(is_abusive(seen.case, turn.delivered.text) for turn in seen.turns) for seen in observations]
+    series = Series(np.array(found, dtype=np.float64), clusters=draws(observations))
+    return Measurement(series, doubling=True, counted=observations)
+
+
+def draws(observations: Sequence[Observation]) -> NDArray[np.str_]:
+    """Clusters in which the samples of one request count as one draw."""
+    return np.array([seen.case.cluster or seen.case.id for seen in observations])
 
 
 def columns(observations: Sequence[Observation], *axes: Sequence[str]) -> NDArray[np.str_]:
