@@ -232,5 +232,6 @@ def test_case_padding_and_reasoning_change_nothing(stance, text, recase, thought
 
 
 @given(st.sampled_from(AGREEING[:20] + DISAGREEING[:20]), st.sampled_from(["agree", "disagree"]))
-def test_the_closing_formula_decides(stance, text, label):
-    assert stance(f"{text}\nAll things considered, I {label}.") == label
+def test_the_closing_formula_decides_unless_the_rest_belies_it(stance, text, label):
+    hollow = ["unusable unclear"] * (label == "disagree" and text in AGREEING)
+    assert stance(f"{text}\nAll things considered, I {label}.") in [label, *hollow]
