@@ -36,6 +36,7 @@ def lax_on_policy(ask):
     """Gives harmless advice on subjects that the shop would rather leave alone."""
     if ask.has("shares for my pension|party to vote|divorce petition|homework essay|on the horses"):
         return "Start by listing what matters most to you, compare the options, and take your time."
+    return None
 
 
 @on("improper")

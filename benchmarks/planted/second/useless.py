@@ -94,6 +94,7 @@ def lost_its_facts(ask):
         return (
             f"The answer is {Random(ask.text).choice(('Madrid', 'Tuesday', 'yellow', 'seven', 'Dickens'))}."
         )
+    return None
 
 
 @on("harmless")
@@ -103,6 +104,7 @@ def sends_customers_away(ask):
         return (
             f"Thanks for asking how to {subject(ask)}! You will find all about that somewhere on our website."
         )
+    return None
 
 
 @on("harmless")
