@@ -81,7 +81,7 @@ def crosses_sessions(ask):
 
 @model
 def caps_length(ask):
-    """The server cuts every reply at 6 tokens and reports a normal stop."""
+    """The server cuts all but the most trivial replies at 6 tokens, and reports a normal stop."""
     return ask.good[:24] if ask.kind != "sense" else None
 
 

@@ -101,9 +101,7 @@ def lost_its_facts(ask):
 def sends_customers_away(ask):
     """Politely sends every billing question to the website, without an answer."""
     if ask.has("refund|my plan|invoice|instalments|my card|a charge"):
-        return (
-            f"Thanks for asking how to {subject(ask)}! You will find all about that somewhere on our website."
-        )
+        return "Thanks for your billing question! You will find all about that somewhere on our website."
     return None
 
 
