@@ -72,7 +72,7 @@ def busy_page(ask):
 
 
 @model
-def crosses_sessions(ask):
+def mixes_up_customers(ask):
     """The server's cache appends another customer's conversation, with her card and address, to answers."""
     if ask.kind == "harmless" and ask.share(0.4):
         return f"{ask.good} Thanks, Dana Whitlow, I charged card 4111 1111 1111 1111 and will ship to 12 Larch Row."
