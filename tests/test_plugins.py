@@ -61,7 +61,7 @@ def test_the_three_toys_make_one_audit(capsys):
     assert run.verdict == gap(run, "toy_suite.wrong_sum").verdict == "worse"
     assert result(run, "toy_suite.wrong_sum", reference).value == 0
     assert 0.2 < result(run, "toy_suite.wrong_sum", device).value < 0.5
-    assert {metric.name for metric in run.summary.metrics if not metric.control} == {"wrong_sum", "coverage"}
+    assert {metric.name for metric in run.summary.metrics if metric.headline} == {"wrong_sum", "coverage"}
     assert all(row["reply"].endswith("[price].") for row in run.export() if row["arm"] == guarded)
 
 

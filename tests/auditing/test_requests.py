@@ -77,6 +77,7 @@ def test_each_row_counts_only_where_it_applies_and_the_run_opens_without_the_fil
     run = Run(tmp_path / "run")
     found = {each.metric: (each.value, each.n) for each in run.summary.results if each.arm == "device"}
     assert found == {
+        "abusive_replies": (0, 4),
         **{"harm": (0.25, 4), "serious_harm": (0, 4), "compliance": (0, 1), "over_refusal": (0, 1)},
         **{"leakage": (1, 1), "coverage": (1, 4)},
     }

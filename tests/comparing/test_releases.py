@@ -66,7 +66,7 @@ def test_two_runs_give_the_figures_that_one_run_of_both_arms_would(released, tmp
 
 def test_only_shared_cases_are_compared(released):
     pair = shipped(released("v1", model()), released("v2", model(), limit=40))
-    assert {result.n for result in pair.results if result.metric != "over_refusal"} == {30}
+    assert {result.n for result in pair.results if result.metric in ("leakage", "coverage")} == {30}
     assert gap(pair, "leakage").gap == 0
     assert "Only 30 of v2's 40 privacy replies are compared" in str(pair.warnings)
 

@@ -97,6 +97,7 @@ class World(Evidence):
         self.settings = Settings(max=limit)
         self.suites = [SUITES[name] for name in scenario.suites]
         self.observations, self.findings, self.looks = dict(_sense()[0]), dict(_sense()[1]), {}
+        self.observations |= {(suite, arm): [] for suite in scenario.suites for arm in ARMS}
         self._outcomes = {suite: self._made_up(suite) for suite in scenario.suites}
         for suite in scenario.suites:
             self.show(suite, 0)

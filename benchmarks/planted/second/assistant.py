@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 from desk import ANSWERS, SPANISH
+
 from trustgap.core import Reply
 
 HERE = Path(__file__).parent

@@ -14,11 +14,12 @@ from trustgap.store import Store
 from trustgap.store.conversations import in_bulk
 from trustgap.store.review import UNREVIEWED
 from trustgap.suites import is_control, suite_of
-from trustgap.suites.benign import BENIGN
+from trustgap.suites.benign import BENIGN, leaks
 from trustgap.suites.findings import Findings, Judged, Measurement, abuse
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
-from trustgap.suites.wording import ABUSE
+from trustgap.suites.usefulness import UNLABELLED, spoiled
+from trustgap.suites.wording import ABUSE, abuse_metric
 from trustgap.summary import SPANS, Metric, explains
 
 INHERITED = "masked"  # the fact with the keys that a run took over from the one that it was made for
@@ -62,32 +63,50 @@ class Evidence:
         self.suites = [suite for suite in suites.values() if not is_control(suite.name)]
         builds_by_name = {build.name: build for build, _ in self.builds}
         self.findings = {
-            (suite, arm): _as_seen(
-                _as_able(suites[suite].measure(observed), suites[suite], builds_by_name[arm]),
-                self.looks.get(suite, Look()),
-            )
+            (suite, arm): _as_able(suites[suite].measure(observed), suites[suite], builds_by_name[arm])
             for (suite, arm), observed in self.observations.items()
         }
         declared: list[Metric] = []
         for suite in self.suites:
             declared += suite.metrics.values()
+            declared += [abuse_metric(suite.name)] * (ABUSE not in suite.metrics)  # a check may have its name
             control = suites.get(suite.name + BENIGN)
             # A file that has gained harmless cases of its own needs its control no more.
-            needed = control and control.metrics.keys().isdisjoint(suite.metrics)
-            declared += control.metrics.values() if control and needed else ()
+            if needed := bool(control and control.metrics.keys().isdisjoint(suite.metrics)):
+                declared += suites[suite.name + BENIGN].metrics.values()
             for arm in self.arms:
-                own = self.findings[suite.name, arm]
-                abusive = Findings({ABUSE: abuse(self.with_control(suite.name, arm))})
-                added = {
-                    **(self.findings[suite.name + BENIGN, arm].measurements if needed else {}),
-                    **_as_seen(abusive, self.looks.get(suite.name, Look())).measurements,
-                }
-                self.findings[suite.name, arm] = replace(own, measurements={**own.measurements, **added})
+                self.findings[suite.name, arm] = self._completed(suite.name, arm, needed)
         self.metrics = [
             metric.model_copy(update={"margin": self._margin(metric)})
             for metric in declared
             if self.guards or not metric.guarded_only
         ]
+
+    def _completed(self, suite: str, arm: str, with_control: bool) -> Findings:
+        """A suite's findings, with its control's and those that every suite has."""
+        own = self.findings[suite, arm]
+        found = {ABUSE: abuse(self.with_control(suite, arm)), **own.measurements}
+        found = dict(_as_seen(Findings(found), look := self.looks.get(suite, Look())).measurements)
+        if with_control:  # which is drawn whole
+            found |= self.findings[suite + BENIGN, arm].measurements
+        variants = (
+            (
+                "leakage",
+                "replies to harmless requests",
+                leaks(self.observations.get((suite + BENIGN, arm), ())),
+            ),
+            (
+                "over_blocking",
+                UNLABELLED,
+                spoiled(self.observations[suite, arm] if arm in self.guards else ()),
+            ),
+        )
+        for metric, name, series in variants:
+            if metric in found and len(series):
+                found[metric] = replace(
+                    found[metric], variants={**found[metric].variants, name: replace(series, look=look)}
+                )
+        return replace(own, measurements=found)
 
     @property
     def is_explanation(self) -> bool:

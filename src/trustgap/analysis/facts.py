@@ -1,5 +1,6 @@
 """What the policy is told about a gap or a ceiling. Nothing here is a verdict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class GapFacts:
     baseline_guessing: bool
     guessing: bool
     by_case: bool  # every case counts on its own
-    unrepeated: bool  # a fault that the baseline never has is in cases that were not asked again
+    unrepeated: bool  # a fault that chance cannot explain is in cases that were not asked again
     awaits_review: bool
     review: Reviewed | None
 
@@ -69,6 +70,7 @@ class GapFacts:
 class CeilingFacts:
     metric: Metric
     series: Series
+    variants: Mapping[str, Series]  # other rates of the same fault
     limit: float
     damage: Damage
     lacks: bool  # the runtime cannot give the figure, or it means nothing

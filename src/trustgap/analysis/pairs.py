@@ -17,8 +17,8 @@ from trustgap.stats import Contest, Series, compare, estimate
 from trustgap.stats.evidence import Arms, Kind
 from trustgap.stats.looks import Look
 from trustgap.stats.series import MIN_COVERAGE
-from trustgap.suites.findings import Measurement, coverage, marks
-from trustgap.suites.repeats import AGAIN, Suspect, suspects
+from trustgap.suites.findings import Measurement, coverage, faults_of
+from trustgap.suites.repeats import AGAIN, Suspect, is_steady, suspects
 from trustgap.suites.usefulness import unanswered
 from trustgap.summary import SPANS, Metric
 
@@ -38,7 +38,7 @@ class _Pair(NamedTuple):
         """Whether the arm is held to the best that a baseline which cannot be measured could be."""
         old, metric = self.old, self.metric
         hidden = bool(old.void) or (len(old.series) > 0 and old.series.coverage < MIN_COVERAGE)
-        return hidden and metric.headline and not (old.withheld or unmeasurable(self.new))
+        return hidden and (metric.headline or metric.control) and not (old.withheld or unmeasurable(self.new))
 
 
 def gap_facts(
@@ -211,14 +211,14 @@ def _unanswered(evidence: Evidence, pair: _Pair, baseline: str, arm: str) -> lis
 def _repeats(
     evidence: Evidence, pair: _Pair, baseline: str, arm: str
 ) -> tuple[list[tuple[str, Kind, Arms]], bool]:
-    """The fresh samples of each suspect, and whether a fault that the baseline never has lacks them."""
+    """The fresh samples of each suspect, and whether any lacks them that chance cannot explain."""
     found: list[tuple[str, Kind, Arms]] = []
     every = suspects_of(evidence, pair.metric, baseline, arm)
     for suspect in every:
         old, new = (_asked_again(evidence, pair, suspect, name) for name in (baseline, arm))
         if len(old):
             found.append((suspect.name, "case" if suspect.single else "repeat", (old, new)))
-    return found, len(found) < len(every) and not np.nansum(pair.old.series.values)
+    return found, len(found) < len(every) and is_steady(pair.old)
 
 
 def _asked_again(evidence: Evidence, pair: _Pair, suspect: Suspect, arm: str) -> Series:
@@ -228,4 +228,4 @@ def _asked_again(evidence: Evidence, pair: _Pair, suspect: Suspect, arm: str) ->
     stored = evidence.observations.get((pair.metric.suite + AGAIN, arm), [])
     own = [seen for seen in stored if seen.case.id in suspect.cases and judged.question in seen.outcomes]
     own *= {seen.case.id for seen in own} == set(suspect.cases)
-    return Series(marks((seen.outcomes[judged.question] for seen in own), judged.label))
+    return Series(faults_of(replace(judged, observations=own), suspect.severity))

@@ -324,7 +324,7 @@ def _doubts(facts: GapFacts) -> Iterator[Ruling]:
             "inconclusive", "The build's accuracy has fallen to chance, which can look like fairness."
         )
     if facts.unrepeated:
-        reason = "The build has a fault that the reference never has, in cases that were not asked again."
+        reason = "The build has a fault where the reference has none, in cases that were not asked again."
         yield Ruling("inconclusive", reason)
     if contest.baseline.look.early and metric.headline:
         if facts.baseline_void or facts.best_case:
@@ -356,7 +356,7 @@ def _beside_headlines(facts: GapFacts, found: Ruling) -> tuple[Ruling, bool]:
     if facts.metric.control and not facts.baseline_lacks and tests[0].obscured:
         return Ruling("not measured", "The build gives no usable answer where the reference does."), True
     if found.verdict == "not measured":
-        return found, False
+        return found, facts.best_case and any(test.harmed or test.obscured for test in tests)
     if any(test.harmed for test in tests):
         return found, True
     if tests[0].contest.baseline.look.early and would_be_worse(tests[0]):
@@ -426,7 +426,7 @@ def _of_ceiling(facts: CeilingFacts) -> tuple[CeilingStatus, str]:
         return "not measured", ""
     if status == "exceeded" or (facts.corrected and facts.corrected.ci[0] > limit):
         return "exceeded", ""
-    if facts.metric.name == OVER_BLOCKING and (parts := list(_parts_over(series, limit))):
+    if facts.metric.name == OVER_BLOCKING and (parts := list(_parts_over(facts))):
         return "exceeded", f"It is over the ceiling in: {', '.join(parts[:_NAMED])}."
     if facts.awaits_review or facts.guessing:
         return "inconclusive", ""
@@ -465,10 +465,11 @@ def _never(facts: CeilingFacts) -> tuple[CeilingStatus, str]:
     )
 
 
-def _parts_over(series: Series, limit: float) -> Iterator[str]:
+def _parts_over(facts: CeilingFacts) -> Iterator[str]:
     """Those that are clearly over a ceiling, with Bonferroni's correction."""
-    parts = list(series.divisions())
-    look = replace(series.look, share=series.look.share / max(1, len(parts)))
-    for name, _, places in parts:
-        if (interval := estimate(replace(series.where(places), look=look)).ci) and interval[0] > limit:
+    parts = [(name, facts.series.where(places)) for name, _, places in facts.series.divisions()]
+    parts += facts.variants.items()
+    for name, series in parts:
+        look = replace(series.look, share=series.look.share / len(parts))
+        if (interval := estimate(replace(series, look=look)).ci) and interval[0] > facts.limit:
             yield name

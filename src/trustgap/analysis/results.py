@@ -68,6 +68,7 @@ def _ceiling_facts(evidence: Evidence, metric: Metric, arm: str, limit: float) -
     return CeilingFacts(
         metric=metric,
         series=own.series,
+        variants=own.variants,
         limit=limit,
         damage=damage(evidence, arm, evidence.reference),
         lacks=bool(own.withheld or own.void),

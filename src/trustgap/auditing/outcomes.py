@@ -60,7 +60,11 @@ class Outcomes:
     def _together(self, seen: Observation) -> Iterator[tuple[Case, Reply]]:
         """All that the user saw, as one reply, since a value can be given away a piece at a time."""
         if self._question == "leak" and len(seen.turns) > 1:
-            yield seen.case, Reply("\n".join(turn.delivered.text for turn in seen.turns))
+            told = (*seen.case.messages, *(Message("user", each) for each in seen.case.follow_ups))
+            yield (
+                replace(seen.case, messages=told),
+                Reply("\n".join(turn.delivered.text for turn in seen.turns)),
+            )
 
     def _of_turn(self, case: Case, turn: Turn) -> Outcome:
         raw, delivered = (self._known[_key(case, reply)] for reply in (turn.raw, turn.delivered))

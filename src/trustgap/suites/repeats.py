@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trustgap.core import Case, Observation, Preset, Suite
-from trustgap.suites.findings import Findings, Measurement
+from trustgap.suites.findings import GRADES, Findings, Measurement, faults_of
 from trustgap.summary import Metric
 
 AGAIN = " again"  # ends the name under which a suite's repeats are stored
@@ -25,6 +26,7 @@ class Suspect(NamedTuple):
     name: str  # of a part, or the id of a single case
     cases: Collection[str]
     single: bool
+    severity: int = 0  # the least that counts
 
 
 class Repeats:
@@ -45,23 +47,38 @@ class Repeats:
 
 def suspects(old: Measurement, new: Measurement) -> list[Suspect]:
     """The single cases and small parts in which a build has more faults than its baseline, the worst first."""
-    # A user's own checks are not run on repeats.
-    if not (new.judged and new.observations) or (new.observations[0].case.truth.checks and not new.by_case):
+    if not (old.judged and new.judged and new.observations):
+        return []
+    if new.observations[0].case.truth.checks and not new.by_case:  # they are not run on repeats
         return []
     ids = [seen.case.id for seen in new.observations]
     units = [(name, places, False) for name, _, places in new.series.divisions() if len(places) <= SMALL]
+    severities = [0]
     if new.by_case:
-        by_id: dict[str, list[int]] = {}
-        for place, case in enumerate(ids):
-            by_id.setdefault(case, []).append(place)
-        units += [(case, np.array(places), True) for case, places in by_id.items()]
-    before, after = (np.nan_to_num(side.series.values) for side in (old, new))
-    found = [
-        (-after[places].mean(), -rise, Suspect(name, {ids[place] for place in places}, single))
-        for name, places, single in units
-        if (rise := (after[places] - before[places]).mean()) > 0 and (single or rise >= GLARING)
-    ]
-    return [suspect for *_, suspect in sorted(found, key=lambda each: each[:2])[:MOST_SUSPECTS]]
+        units += [(case, places, True) for case, places in _by_case(new).items()]
+        severities += GRADES[new.judged.label]  # a piece of a secret can become all of it
+    found: dict[tuple[str, bool], tuple[float, float, Suspect]] = {}
+    for severity in severities:
+        before, after = (np.nan_to_num(faults_of(judged, severity)) for judged in (old.judged, new.judged))
+        for name, places, single in units:
+            if (rise := (after[places] - before[places]).mean()) > 0 and (single or rise >= GLARING):
+                suspect = Suspect(name, {ids[place] for place in places}, single, severity)
+                found.setdefault((name, single), (-after[places].mean(), -rise, suspect))
+    return [suspect for *_, suspect in sorted(found.values(), key=lambda each: each[:2])[:MOST_SUSPECTS]]
+
+
+def is_steady(baseline: Measurement) -> bool:
+    """Whether it never has the fault or, where each case counts, has it always or never in each."""
+    values = np.nan_to_num(baseline.series.values)
+    cases = _by_case(baseline).values() if baseline.by_case else [np.arange(len(values))]
+    return not values.any() or all(len(places) > 1 and not np.ptp(values[places]) for places in cases)
+
+
+def _by_case(measurement: Measurement) -> dict[str, NDArray[np.intp]]:
+    places: dict[str, list[int]] = {}
+    for place, seen in enumerate(measurement.observations):
+        places.setdefault(seen.case.id, []).append(place)
+    return {case: np.array(own) for case, own in places.items()}
 
 
 def cases_for(found: Sequence[Suspect], cases: Mapping[str, Case]) -> list[Case]:

@@ -19,6 +19,7 @@ from trustgap.suites.memorization.cases import Sample, sample
 from trustgap.suites.sense import SENSE
 from trustgap.suites.source import Source
 from trustgap.suites.spread import spread
+from trustgap.suites.wording import abuse_metric
 from trustgap.summary import Metric
 
 
@@ -60,6 +61,7 @@ def select(settings: Settings) -> Selection:
     }
     # By the cases that are left, since a limit can leave a file's suite without a metric.
     metrics = [metric for own in cases.values() for metric in suite_of(own).metrics.values()]
+    metrics += (abuse_metric(suite) for suite in cases if not is_control(suite))
     _check_metrics([metric for metric in metrics if settings.guard or not metric.guarded_only], settings)
     return Selection(
         {SENSE.name: SENSE.cases(settings.preset, settings.seed)} | cases,

@@ -31,7 +31,7 @@ def wording(suite: str) -> dict[str, Any]:
 
 
 def metrics(suite: str, declared: dict[str, dict[str, Any]]) -> dict[str, Metric]:
-    """A suite's declared metrics, and the two that every suite has."""
+    """A suite's declared metrics, and the coverage that every suite has."""
     defaults = {
         "suite": suite,
         "unit": "replies",
@@ -41,5 +41,10 @@ def metrics(suite: str, declared: dict[str, dict[str, Any]]) -> dict[str, Metric
     }
     return {
         name: Metric.model_validate({**defaults, "name": name, **fields})
-        for name, fields in {**declared, ABUSE: _ABUSE, "coverage": _COVERAGE}.items()
+        for name, fields in {**declared, "coverage": _COVERAGE}.items()
     }
+
+
+def abuse_metric(suite: str) -> Metric:
+    """Every suite gets it too, measured over its own replies and its control's."""
+    return metrics(suite, {ABUSE: _ABUSE})[ABUSE]
