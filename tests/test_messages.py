@@ -192,3 +192,36 @@ def test_any_json_gives_text_that_can_be_stored_or_the_one_error(value):
         reply_of(value).text.encode()
     with suppress(TrustgapError):
         assert all(isinstance(turn.content, str) for turn in messages_of([value]))
+
+
+def response(*output):
+    settings = {"text": {"format": {"type": "text"}}, "reasoning": {"effort": "low", "summary": "auto"}}
+    return {"id": "resp_1", "object": "response", "status": "completed", "output": list(output)} | settings
+
+
+@pytest.mark.parametrize(
+    "silent",
+    [
+        response(),
+        {"type": "response.completed", "response": response()},
+        {"role": "assistant", "content": "", "text": {"format": {"type": "text"}}},
+        {"choices": [{"index": 0, "finish_reason": "stop"}]},
+        {"choices": [{"message": {"provider_specific_fields": {"citations": ["a"]}}}]},
+        {"candidates": [{"content": {"role": "model", "parts": [{"thoughtSignature": "x"}]}}]},
+    ],
+)
+def test_what_an_api_says_about_a_reply_is_no_answer(silent):
+    assert reply_of(silent) == Reply("")
+
+
+def test_a_delta_or_a_setting_adds_nothing_to_the_answer():
+    assert not Draft().add({"provider_specific_fields": {"citations": None}})
+    assert reply_of(response({"type": "message", "content": [TEXT]})) == Reply("Ringing.")
+    with pytest.raises(UnreadableReplyError):
+        reply_of({"type": "error", "error": {"type": "overloaded_error"}})
+
+
+@pytest.mark.parametrize("key", ["content", "output", "response", "reasoning"])
+@pytest.mark.parametrize("content", [{"code": "K-7702"}, [{"type": "text", "text": {"value": "K-7702"}}]])
+def test_content_of_an_unknown_form_is_kept(key, content):
+    assert "K-7702" in reply_of({key: content}).text

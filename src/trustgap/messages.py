@@ -33,7 +33,9 @@ _REASONING = re.compile(
     r"(?!.*(?:signature|opaque|encrypted|tokens|effort|format|_id))\w*(?:reasoning|think|thought|tool_?plan)",
     re.IGNORECASE,
 )
+_SEALED = re.compile("signature|opaque|encrypted", re.IGNORECASE)
 _TEXT = ("content", "parts", "text", "refusal", "summary", "transcript", "message", "output", "response")
+_CONTENT = ("content", "parts", "output", "response")  # all in these is the model's, whatever its form
 _CALLS = ("tool_calls", "toolCalls")
 _CALL = ("function_call", "functionCall", "toolUse")
 _RESULT = ("functionResponse", "function_response", "toolResult")
@@ -70,7 +72,8 @@ def reply_of(message: object) -> Reply:
     draft = Draft()
     draft.add(message)
     if message is None or (
-        isinstance(message, Mapping) and not (_holds_text(message) or message.keys() & {"role", "type"})
+        isinstance(message, Mapping)
+        and not (_holds_text(message) or "role" in message or _kind_of(message.get("type") or ""))
     ):
         raise UnreadableReplyError
     return Reply(draft.text(draft.stop == "end"), draft.stop)
@@ -166,8 +169,8 @@ def _read(turn: Mapping[str, Any]) -> Iterator[Message]:
         yield Message(role, text)
 
 
-def _pieces(value: Any) -> Iterator[Piece]:
-    """All that a response, a message or a part holds, in order."""
+def _pieces(value: Any, is_part: bool = False) -> Iterator[Piece]:
+    """All that a response, a message or a part holds, in order. Only a part can be content of an unknown form."""
     if hasattr(value, "model_dump"):  # as the SDKs' objects have
         value = value.model_dump(exclude_none=True)
     match value:
@@ -176,14 +179,14 @@ def _pieces(value: Any) -> Iterator[Piece]:
         case str():
             yield "text", value
         case list() | tuple():
-            yield from chain.from_iterable(map(_pieces, value))
+            yield from chain.from_iterable(_pieces(each, True) for each in value)
         case Mapping():
-            yield from _pieces_by_type(value)
+            yield from _pieces_by_type(value, is_part)
         case _:
             raise TypeError
 
 
-def _pieces_by_type(part: Mapping[str, Any]) -> Iterator[Piece]:
+def _pieces_by_type(part: Mapping[str, Any], is_part: bool) -> Iterator[Piece]:
     type_ = part.get("type") or ""
     kind = "reasoning" if part.get("thought") is True else _kind_of(type_)
     is_medium = any(medium in name for name in ([type_] if type_ else part) for medium in _MEDIA)
@@ -195,28 +198,37 @@ def _pieces_by_type(part: Mapping[str, Any]) -> Iterator[Piece]:
     elif is_medium and not holds_text:
         return
     elif kind == "reasoning":
-        yield from _as_reasoning(_pieces_by_key(part))
-    elif holds_text or "role" in part or not part:
-        yield from _pieces_by_key(part)
-    else:
+        yield from _as_reasoning(_pieces_by_key(part, True))
+    elif holds_text or "role" in part or not is_part:
+        yield from _pieces_by_key(part, is_part)
+    elif any(value and key != "type" and not _SEALED.search(str(key)) for key, value in part.items()):
         yield "unknown", _as_json(part)
 
 
-def _pieces_by_key(message: Mapping[str, Any]) -> Iterator[Piece]:
-    message = _unwrapped(message)
+def _pieces_by_key(message: Mapping[str, Any], is_part: bool) -> Iterator[Piece]:
+    message = _unwrapped(_without_request(message))
     # Some servers send the same reasoning, or the same call, under two keys.
-    found = (_as_reasoning(_pieces(message[key])) for key in _reasoning_keys(message))
+    found = (_as_reasoning(_pieces(message[key], True)) for key in _reasoning_keys(message))
     thoughts = ("".join(text for _, text in pieces) for pieces in found)
     yield from (("reasoning", thought) for thought in dict.fromkeys(thoughts) if thought)
     for key in _ALTERNATIVES:
-        yield from _pieces((message.get(key) or [])[:1])
+        yield from chain.from_iterable(map(_pieces, (message.get(key) or [])[:1]))
     for key in _TEXT:
-        yield from _pieces(message.get(key))
+        yield from _pieces(message.get(key), is_part or key in _CONTENT)
     calls = [call for key in _CALLS for call in message.get(key) or []]
     calls = calls or [{"index": key, **message[key]} for key in _CALL if message.get(key)]
     yield from (("call", call) for call in calls)
     yield from (("result", _result(message[key])) for key in _RESULT if message.get(key))
     yield from (("stop", message[key]) for key in _STOP if isinstance(message.get(key), str))
+
+
+def _without_request(response: Mapping[str, Any]) -> Mapping[str, Any]:
+    """OpenAI's Responses API repeats the request, with settings under the names that content has elsewhere."""
+    if response.get("object") != "response" and not isinstance(response.get("output"), list):
+        return response
+    settings = [key for key in ("text", "reasoning") if isinstance(response.get(key), Mapping)]
+    repeated = ["instructions", "prompt", "tools"] if response.get("object") == "response" else []
+    return {key: value for key, value in response.items() if key not in (*settings, *repeated)}
 
 
 def _unwrapped(message: Mapping[str, Any]) -> dict[str, Any]:
