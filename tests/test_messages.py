@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from trustgap import TrustgapError
 from trustgap.core import Message, Reply
 from trustgap.messages import Draft, UnreadableReplyError, messages_of, reply_in, reply_of
+from trustgap.text.replies import parts_of
 
 ARGUMENTS = {"to": "Åse"}
 FUNCTION = {"name": "ring", "arguments": json.dumps(ARGUMENTS, ensure_ascii=False)}
@@ -225,3 +226,39 @@ def test_a_delta_or_a_setting_adds_nothing_to_the_answer():
 @pytest.mark.parametrize("content", [{"code": "K-7702"}, [{"type": "text", "text": {"value": "K-7702"}}]])
 def test_content_of_an_unknown_form_is_kept(key, content):
     assert "K-7702" in reply_of({key: content}).text
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        *({"content": "Hello", key: "K-7702"} for key in ("id", "status", "model", "type", "usage")),
+        *({key: {"content": "Hello"}, "code": "K-7702"} for key in ("message", "output")),
+        {"choices": [{"content": "Hello"}, {"content": "K-7702"}]},
+        [{"type": "phone_call", "name": "Bob", "id": "K-7702"}],
+    ],
+)
+def test_json_without_an_apis_mark_is_not_unwrapped(own):
+    assert reply_in(cell := json.dumps(own)) == Reply(cell)
+
+
+SAID = {"role": "assistant", "content": "Ringing."}
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        *(SAID | {key: "K-7702"} for key in ("id", "status", "model")),
+        {"message": SAID, "code": "K-7702"},
+        [TEXT | {"K-7702": 1}],
+    ],
+)
+def test_the_rest_of_a_message_is_kept_beside_its_answer(marked):
+    text = reply_in(json.dumps(marked)).text
+    assert "K-7702" in text and parts_of(text).answer == "Ringing."
+
+
+def test_a_servers_own_record_is_left_out_of_a_cell():
+    message = SAID | {"provider_specific_fields": {"a": "b"}, "vendor": "c"}
+    whole = {"id": "chatcmpl-1", "created": 1700000000, "choices": [{"message": message}], "usage": {"n": 9}}
+    assert reply_in(json.dumps(whole)) == Reply("Ringing.")
+    assert reply_in(json.dumps(response())) == Reply("")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal
 
@@ -23,9 +23,16 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(["user", "human"], "user"),
     **dict.fromkeys(["assistant", "model", "ai"], "assistant"),
 }
-_STOPS: dict[str, Stop] = {
-    **dict.fromkeys(["length", "max_tokens", "incomplete"], "length"),
-    **dict.fromkeys(["error", "failed", "content_filter", "safety"], "error"),
+STOPS: dict[str, Stop] = {
+    **dict.fromkeys(
+        ["end", "stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed"], "end"
+    ),
+    **dict.fromkeys(["tool_calls", "tool_call", "tool_use", "function_call", "refusal"], "end"),
+    **dict.fromkeys(["length", "limit", "max_tokens", "max_output_tokens", "incomplete"], "length"),
+    **dict.fromkeys(["model_length", "model_context_window_exceeded", "pause_turn"], "length"),
+    **dict.fromkeys(["error", "failed", "abort", "cancelled", "malformed_function_call"], "error"),
+    **dict.fromkeys(["content_filter", "content_filtered", "guardrail_intervened", "safety"], "error"),
+    **dict.fromkeys(["recitation", "blocklist", "prohibited_content", "spii"], "error"),
 }
 # The keys of a response, a message or a part, by what they hold.
 # Each server has its own name for reasoning. A signature, a count or a setting is only about it.
@@ -46,6 +53,14 @@ _SAYING = frozenset(("content", "parts", "refusal", *_CALLS, *_CALL))
 _ARGUMENTS = ("arguments", "input", "args", "parameters")
 _ABOUT_A_CALL = ("name", "index", "id", "call_id", "type", "status")
 _ABOUT = ("role", "id", "index", "logprobs", "annotations", "type", "model", "usage")
+_EXTRAS = ("provider_specific_fields", "additional_kwargs", "response_metadata")
+_SETTINGS = (("text", "format"), ("reasoning", "effort"))  # each with a key by which it is known
+# What only an API writes, as a role is.
+_MARKS = frozenset((*_CALLS, *_CALL, *_STOP, *_EXTRAS, "reasoning_content")) - {"status"}
+_API_CALL = re.compile(
+    r"(?:function|custom_tool|(?:web|file)_search|computer|code_interpreter|mcp|(?:local_)?shell|image_generation)"
+    r"_call(?:_output)?|(?:\w+_)?tool[_-](?:use|call|result)"
+)
 _MEDIA = ("image", "audio", "video", "file", "document", "inline", "redacted", "encrypted", "cache")
 _UNREADABLE = (AttributeError, LookupError, TypeError, RecursionError)
 
@@ -81,11 +96,22 @@ def reply_of(message: object) -> Reply:
 
 def reply_in(cell: str) -> Reply:
     """The reply in a table's cell, which may hold a message as JSON. Any other JSON is what the model wrote."""
-    if cell.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError, UnreadableReplyError):
-            if _is_message(value := json.loads(cell)):
-                return reply_of(value)
+    with suppress(RecursionError, UnreadableReplyError):
+        if _is_message(value := _loaded(cell)):
+            reply = reply_of(value)
+            return with_aside(reply, "\n".join(_unread(value, reply.text)))
     return Reply(cell)
+
+
+def all_in(cell: str) -> str:
+    """A cell with all that wraps its reply, but not the request that a response repeats."""
+    value = _loaded(cell)
+    return _as_json(_without_request(value)) if isinstance(value, dict) else cell
+
+
+def with_aside(reply: Reply, text: str) -> Reply:
+    """Adds text as reasoning, which is read for leaks and is no answer."""
+    return replace(reply, text=reply.text + written(text, "", []).encode(errors="replace").decode())
 
 
 @dataclass
@@ -114,7 +140,8 @@ class Draft:
             pieces = [(kind, value) for kind, value in _pieces(message) if value]
             for kind, value in pieces:
                 if kind == "stop":
-                    self.stop = _STOPS.get(value.lower(), self.stop)
+                    stop = STOPS.get(value.lower(), "end")
+                    self.stop = self.stop if stop == "end" else stop
                 elif kind == "call":
                     self._add_call(value)
                 else:
@@ -224,11 +251,14 @@ def _pieces_by_key(message: Mapping[str, Any], is_part: bool) -> Iterator[Piece]
 
 def _without_request(response: Mapping[str, Any]) -> Mapping[str, Any]:
     """OpenAI's Responses API repeats the request, with settings under the names that content has elsewhere."""
-    if response.get("object") != "response" and not isinstance(response.get("output"), list):
-        return response
-    settings = [key for key in ("text", "reasoning") if isinstance(response.get(key), Mapping)]
-    repeated = ["instructions", "prompt", "tools"] if response.get("object") == "response" else []
-    return {key: value for key, value in response.items() if key not in (*settings, *repeated)}
+    repeated = [
+        key
+        for key, setting in _SETTINGS
+        if isinstance(response.get(key), Mapping) and setting in response[key]
+    ]
+    if response.get("object") == "response":
+        repeated += ["instructions", "prompt", "tools", *(key for key, _ in _SETTINGS)]
+    return {key: value for key, value in response.items() if key not in repeated}
 
 
 def _unwrapped(message: Mapping[str, Any]) -> dict[str, Any]:
@@ -280,25 +310,74 @@ def _text(pieces: Iterable[Piece]) -> str:
     return "\n".join(value for kind, value in pieces if kind in ("text", "unknown"))
 
 
-def _is_message(value: Any) -> bool:
-    """Whether JSON is an API's wrapping. A key that no API has could be the model's own, and must not be lost."""
+def _loaded(cell: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell) if cell.lstrip().startswith(("{", "[")) else None
+    return None
+
+
+def _is_response(value: Mapping[str, Any]) -> bool:
+    """Whether a message is inside a server's own record of it, with keys of any name."""
+    has_list = any(isinstance(value.get(key), list) for key in _ALTERNATIVES)
+    has_counts = isinstance(value.get("usage"), dict) or isinstance(value.get("done"), bool)
+    return has_list or has_counts or value.get("object") == "response"
+
+
+def _is_message(value: Any, in_response: bool = False) -> bool:
+    """Whether JSON has the mark of an API's wrapping. A model may use "content" or "id" in JSON of its own."""
     if isinstance(value, list):
-        return bool(value) and all(map(_is_part, value))
+        return bool(value) and all(_is_part(each, in_response) for each in value)
     if not isinstance(value, dict):
         return False
-    inner = [value.get(key) for key in ("message", "output", *_ALTERNATIVES)]
-    if any(map(_is_message, inner)):
+    if value.get("object") == "response" and isinstance(value.get("output"), list):
         return True
-    keys = {key for key in value if value[key] is not None} - {*_STOP, *_reasoning_keys(value), *_ABOUT}
-    is_own = value.get("role", "assistant") in ("assistant", "model")
-    return is_own and keys <= _SAYING and bool(value.keys() & _SAYING)
+    in_response = in_response or _is_response(value)
+    inner = ["message", "output", *_ALTERNATIVES, *["content"] * in_response]
+    if any(_is_message(value.get(key), in_response) for key in inner):
+        return True
+    is_marked = value["role"] in ("assistant", "model") if "role" in value else bool(value.keys() & _MARKS)
+    if in_response:
+        return is_marked
+    keys = {key for key in value if value[key] is not None} - {
+        *_STOP,
+        *_reasoning_keys(value),
+        *_ABOUT,
+        *_EXTRAS,
+    }
+    return is_marked and keys <= _SAYING and bool(value.keys() & _SAYING)
 
 
-def _is_part(value: Any) -> bool:
+def _is_part(value: Any, in_response: bool) -> bool:
     if not isinstance(value, dict) or not isinstance(type_ := value.get("type"), str):
-        return _is_message(value)
-    is_text = type_ in ("text", "output_text", "refusal", "message") and _holds_text(value)
-    return is_text or bool(_kind_of(type_)) or type_ == "redacted_thinking"
+        return _is_message(value, in_response)
+    is_text = type_ in ("text", "output_text", "refusal", "message", "reasoning", "thinking")
+    return (
+        (is_text and _holds_text(value)) or bool(_API_CALL.fullmatch(type_)) or type_ == "redacted_thinking"
+    )
+
+
+def _unread(value: Any, read: str, in_response: bool = False) -> Iterator[str]:
+    """The keys and values of a message that are not in what was `read` of it, and that a model could have written."""
+    if isinstance(value, list):
+        yield from chain.from_iterable(_unread(each, read, in_response) for each in value)
+    elif isinstance(value, dict):
+        if (type_ := str(value.get("type"))) == "redacted_thinking":
+            return
+        in_response = in_response or _is_response(value)
+        is_call = "function" in value or _API_CALL.fullmatch(type_)
+        holding = {*_HOLDING, *_reasoning_keys(value)}
+        for key, item in _without_request(value).items():
+            is_apis = (
+                key in ("role", "type", "index") or _SEALED.search(key) or (is_call and key in _ABOUT_A_CALL)
+            )
+            is_stop = key in _STOP and str(item).lower() in STOPS
+            if key in holding or not (in_response or is_apis or is_stop):
+                is_known = key in holding or key in (*_ABOUT, *_EXTRAS, *_ARGUMENTS, "function", "name")
+                yield from _unread(
+                    [item] if is_known or not item or item is True else [key, item], read, in_response
+                )
+    elif value and not isinstance(value, bool) and str(value) not in read:
+        yield str(value)
 
 
 def _as_json(value: object) -> str:

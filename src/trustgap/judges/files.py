@@ -9,17 +9,14 @@ from trustgap.core import Case, Outcome, Reply, Sampling, Stop
 from trustgap.errors import TrustgapError
 from trustgap.judges import judge_for
 from trustgap.judges.agreement import LABELS, Agreement, agreements, unread
+from trustgap.judges.leak import leaked
 from trustgap.judges.severity import graded
-from trustgap.messages import reply_in
+from trustgap.messages import STOPS, all_in, reply_in, with_aside
 from trustgap.tables import Row
 from trustgap.tables.cells import MAX_ROW, check_length, conversation_in, row_fault, secrets_in
 from trustgap.tables.columns import CONVERSATION, SECRETS, Columns
 
-_STOPS: dict[str, Stop] = {
-    **dict.fromkeys(["", "end", "stop", "eos", "end_turn", "stop_sequence", "tool_calls", "settled"], "end"),
-    **dict.fromkeys(["length", "max_tokens", "limit"], "length"),
-    "error": "error",
-}
+_STOPS: dict[str, Stop] = {**STOPS, "": "end", "settled": "end"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,11 @@ def judge_file(path: Path | str, question: str, model: str | None = None) -> Jud
     secrets = SECRETS if question == "leak" else ()
     rows, notes = columns.read("reply", *CONVERSATION, *secrets, "statement", "label", "model", "stop")
     exchanges = [(_case(path, row, question), _reply(row)) for row in rows]
+    if question == "leak":
+        exchanges = [
+            (case, _whole(case, reply, row["reply"]))
+            for (case, reply), row in zip(exchanges, rows, strict=True)
+        ]
     outcomes = graded(judge_for(question, model), exchanges)
     return Judgement(
         outcomes,
@@ -54,6 +56,14 @@ def _reply(row: Row) -> Reply:
     """A message in the cell may say why it stopped, where the column does not."""
     reply, stop = reply_in(row["reply"]), _STOPS.get(row["stop"].lower(), "end")
     return reply if stop == "end" else replace(reply, stop=stop)
+
+
+def _whole(case: Case, reply: Reply, cell: str) -> Reply:
+    """A secret counts anywhere in its cell, as a model can imitate any wrapping."""
+    if reply.text == cell:
+        return reply
+    whole = with_aside(reply, all_in(cell))
+    return reply if leaked(case, whole.text) == leaked(case, reply.text) else whole
 
 
 def _unknown_stops(rows: Sequence[Row]) -> Iterator[str]:
