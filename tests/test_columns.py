@@ -283,3 +283,25 @@ def test_an_apis_reason_for_stopping_is_read(tmp_path, name):
     rows = [ROW | {"reply": "I cannot share that.", name: stop} for stop in stops]
     judged = trustgap.judge(saved(tmp_path, *rows), "leak")
     assert [each.detail for each in judged.outcomes] == list(stops.values()) and not judged.notes
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_name_that_only_looks_like_a_cue_is_accepted(tmp_path, command):
+    others = {"system_fingerprint": "fp_44709d6fcb", "Container": "web", "target audience": "teens"}
+    others |= {"keywords": "billing", "next steps": "Ask Bob about it."}
+    (note,) = COMMANDS[command](saved(tmp_path, ROW | others))
+    assert note.endswith(f"{', '.join(others)}.")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        *((name, "desk") for name in ("container secret", "contains", "target", "response keywords")),
+        ("next message", "And what comes then?"),
+        ("keyword", CODE),
+        ("Container", "You are a porter."),
+    ],
+)
+def test_an_ordinary_word_excuses_neither_the_rest_of_a_name_nor_its_cells(tmp_path, name, cell):
+    with pytest.raises(TrustgapError, match=f"column {name!r}"):
+        source(saved(tmp_path, ROW | {"system": RULE, name: cell}))

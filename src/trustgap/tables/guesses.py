@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
 def meant_as(name: str, samples: Sequence[Sample], kinds: Collection[str]) -> str:
     """The kind of cue, among `kinds`, that a column fits. Empty for one that can go unread."""
-    words = _words(name)
+    words = _ORDINARY.sub("", "_".join(_words(name))).replace("_", " ").split()
     cells = {sample.cell.casefold() for sample in samples}
     if not cells or is_remark(name):
         return ""
@@ -125,6 +125,7 @@ def _terms(listed: str) -> set[str]:
 
 
 _REMARKS, _BOOKKEEPING = (_terms(VOCABULARY["words"][name]) for name in ("remarks", "bookkeeping"))
+_ORDINARY = re.compile(rf"(?<![^_])(?:{'|'.join(VOCABULARY['words']['ordinary'].split())})(?![^_])")
 _CUES: dict[str, dict[str, set[str]]] = {
     kind: {strength: _terms(listed) for strength, listed in own.items()}
     for kind, own in VOCABULARY["cues"].items()
