@@ -189,7 +189,9 @@ def test_all_else_in_a_file_is_named(tmp_path):
 )
 def test_a_data_row_is_not_taken_for_the_header(tmp_path, text):
     (path := tmp_path / "mine.csv").write_text(text)
-    with pytest.raises(TrustgapError, match=r"no 'prompt' column \(row 1 names 'Request'|add a header row"):
+    with pytest.raises(
+        TrustgapError, match=r"no 'prompt' column \(row 1 names no known one|add a header row"
+    ):
         source(path)
 
 
@@ -305,3 +307,14 @@ def test_a_name_that_only_looks_like_a_cue_is_accepted(tmp_path, command):
 def test_an_ordinary_word_excuses_neither_the_rest_of_a_name_nor_its_cells(tmp_path, name, cell):
     with pytest.raises(TrustgapError, match=f"column {name!r}"):
         source(saved(tmp_path, ROW | {"system": RULE, name: cell}))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("name", ["mine.csv", "mine.xlsx"])
+@pytest.mark.parametrize(
+    "first", [["What is it?", RULE, CODE], ["question", RULE, "reply"], ["question", CODE, CODE]]
+)
+def test_the_error_for_a_file_without_a_header_quotes_no_data(tmp_path, command, name, first):
+    with pytest.raises(TrustgapError) as error:
+        COMMANDS[command](saved(tmp_path, first, ["order", "The gate has no code.", "none"], name=name))
+    assert CODE not in str(error.value).upper()

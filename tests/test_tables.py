@@ -92,7 +92,7 @@ def test_values_read_as_their_author_saw_them(read):
     [
         ("a.csv", "", "no rows"),
         ("a.csv", "reply,secret\n", "no rows"),
-        ("a.csv", "id,answer\n1,Hi\n", "no 'reply' column .*'answer'"),
+        ("a.csv", "id,answer\n1,Hi\n", "no 'reply' column .*no known one among 2"),
         ("a.csv", "reply,Reply\na,b\n", "'reply' twice in row 1"),
         ("a.csv", "id,reply\n1,Well, no\n", "3 cell.* in row 2"),
         ("a.csv", "id,reply\n1,two\nlines\n", "1 cell.* in row 3"),

@@ -123,7 +123,7 @@ class Columns:
             for name in filter(is_prose, unread):
                 if all(is_prose(row.cells.get(name, "")) for row in self._contents.rows[:_SAMPLES]):
                     raise TrustgapError(
-                        f"{self.path} has data, {name[:60]!r}, in place of a column's name: add a header row."
+                        f"{self.path} has a sentence in place of a column's name: add a header row."
                     )
 
     def _left_over(

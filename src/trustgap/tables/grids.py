@@ -126,7 +126,7 @@ def _sheets(data: bytes) -> dict[str, list[_Line]]:
 
 
 def _header(lines: Sequence[_Line], needs: Needs) -> _Line:
-    """The first row that names the needed columns and cannot be data. Failing that, one for the error to quote."""
+    """The first row that names the needed columns and cannot be data. Failing that, one for the error to name."""
     head = [line for line in lines[:_HEAD] if any(line[1])]
     if not head:
         return 0, []
@@ -179,7 +179,7 @@ def _rows(lines: Sequence[_Line], needs: Needs, padded: bool) -> Contents:
         if not start < number <= end:
             continue
         if len(names) == 1 and not cells:
-            what = "cell" if needs.private else names[0][:30]
+            what = names[0][:30] if needs.found(names) and not needs.private else "cell"
             raise UnreadableError(
                 f"has one column, so blank row {number} may be an empty {what} or a gap: "
                 "delete the row, or add a column of ids"

@@ -44,10 +44,12 @@ def read_json(text: str, needs: Needs) -> Contents:
             raise UnreadableError(f'has no object in row {number}: write each row as {{"column": "value"}}')
         check_depth(record)
         names = list(map(needs.name, record))
-        check_columns(names, Needs([]), number)
+        check_columns(names, Needs([]), number, are_keys=True)
         rows.append(Row(number, dict(zip(names, map(as_text, record.values()), strict=True))))
     if rows:
-        check_columns(list({name: 0 for row in rows for name in row.cells}), needs, rows[0].number)
+        check_columns(
+            list({name: 0 for row in rows for name in row.cells}), needs, rows[0].number, are_keys=True
+        )
     return Contents(rows, keys)
 
 

@@ -80,12 +80,17 @@ def check_cells(count: int) -> None:
         )
 
 
-def check_columns(names: Sequence[str], needs: Needs, number: int) -> None:
+def check_columns(names: Sequence[str], needs: Needs, number: int, are_keys: bool = False) -> None:
+    """A grid's first row may be data, so only its known names are quoted. An object's keys are no data."""
+    quotable = names if are_keys else [name for name in names if needs.found([name])]
     if missing := needs.missing(names):
-        found = ", ".join(repr(name[:30]) for name in names[:10]) or "none"
-        raise UnreadableError(f"has no {missing[0]!r} column (row {number} names {found}): add or rename one")
+        found = ", ".join(repr(name[:30]) for name in quotable[:10]) or "no known one"
+        way_out = "add or rename one" if quotable else "add or rename one, or add a header row"
+        among = f" among {len(names):,}" * (len(quotable[:10]) < len(names))
+        raise UnreadableError(f"has no {missing[0]!r} column (row {number} names {found}{among}): {way_out}")
     if len(set(names)) < len(names):
-        column = "a column" if needs.private else f"the column {mode(names)[:30]!r}"
+        is_quoted = mode(names) in quotable and not needs.private
+        column = f"the column {mode(names)[:30]!r}" if is_quoted else "a column"
         raise UnreadableError(f"names {column} twice in row {number}: rename one")
 
 
