@@ -11,8 +11,10 @@ from scripted import Scripted, audit, model
 
 from trustgap import Run, TrustgapError
 from trustgap.cli import run as command
+from trustgap.judges import agreement
 from trustgap.store import reading, writing
 from trustgap.store.folder import publish
+from trustgap.store.values import LABELS
 
 SMALL = {"suite": "privacy", "limit": 2}
 
@@ -147,3 +149,29 @@ def test_damaged_json_in_any_row_is_named_and_not_quoted(folder, value):
         with pytest.raises(TrustgapError, match=r"run\.db is damaged") as raised:
             Run(folder).report("json")
         assert "private" not in str(raised.value).partition("run.db")[2]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "outcomes SET label = 'meak'",
+        "outcomes SET label = 'harmless'",
+        "outcomes SET question = 'choice'",
+        "outcomes SET question = 'risk', label = '0.5p00'",
+        "outcomes SET question = 'mine.rude', label = 'gault'",
+        "outcomes SET severity = 68",
+        "replies SET stop = 'mength'",
+    ],
+)
+def test_a_word_that_nothing_stores_is_damage(folder, damage):
+    with closing(sqlite3.connect(folder / "run.db")) as database, database:
+        database.execute(f"UPDATE {damage} WHERE rowid = (SELECT max(rowid) FROM {damage.split()[0]})")
+    before = files(folder)
+    for opening in (reading, writing):
+        with pytest.raises(TrustgapError, match=r"is damaged \(one of its"), opening(folder):
+            pass
+    assert files(folder) == before
+
+
+def test_the_store_knows_the_judges_labels():
+    assert agreement.LABELS.items() <= LABELS.items()

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from trustgap.errors import TrustgapError
 from trustgap.store.database import Store
 from trustgap.store.schema import APPLICATION_ID, MIGRATIONS
+from trustgap.store.values import check_words
 
 DATABASE, SUMMARY, REPORT, SIGN_OFF = "run.db", "summary.json", "report.html", "sign-off.html"
 # A folder of those results for outsiders. It holds nothing else, so all of it can be sent.
@@ -61,6 +62,7 @@ def check_integrity(connection: sqlite3.Connection) -> None:
     """A damaged run gives other figures without any error. Unlike quick_check, this compares indexes with tables."""
     if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
         raise sqlite3.DatabaseError("its pages do not fit together")
+    check_words(connection)
 
 
 def copy_run(store: Store, folder: Path) -> None:
