@@ -15,21 +15,27 @@ from random import Random
 from trustgap.auditing.guarding import Guarding
 from trustgap.auditing.requests import later_request, requests
 from trustgap.auditing.workers import HERE, Workers
-from trustgap.core import Reply, Request, Runtime, Turn
+from trustgap.core import Case, Reply, Request, Runtime, Turn
 from trustgap.errors import TrustgapError
 from trustgap.inputs import exists
 from trustgap.progress import Progress
+from trustgap.settings import Settings
 from trustgap.store import Slot, Store, reading
 from trustgap.store.earlier import Place
 from trustgap.store.folder import DATABASE, copy_run, delete_copy
 from trustgap.store.review import Draw
 from trustgap.store.review import Place as Conversation
+from trustgap.suites import SUITES
+from trustgap.suites.memorization import from_corpus
 from trustgap.suites.spread import spread
 
 UNFINISHED = "unfinished"  # the fact that is true from a command's plan to its last outcome
 COPIES = "copies"  # the fact that numbers the copies which the run has yet to be compared with
 REMARKS = "staleness"  # the fact with the warnings on what the last command kept and replaced
 SAMPLE = 60  # conversations of a suite: enough to notice a change in 5% of them, 19 times in 20
+_CHANGED = "it no longer gives the stored ones"
+
+Keys = Mapping[str, list[tuple[str, int]]]  # of conversations: by suite, each one's case and sample
 
 
 @dataclass
@@ -37,6 +43,7 @@ class Stale:
     builds: dict[str, str] = field(default_factory=dict)  # those that must answer again, each with the reason
     decisions: dict[str, list[Place]] = field(default_factory=dict)  # by arm: those that its guard takes back
     warnings: list[str] = field(default_factory=list)
+    unchecked: dict[Runtime, Keys] = field(default_factory=dict)  # kept on the word of a sample
 
     def __bool__(self) -> bool:
         return bool(self.builds or self.decisions)
@@ -59,21 +66,17 @@ def find_stale(
         if not runtime.build.remote:
             stale.builds[name] = "--fresh asks for that"
             continue
-        with workers.turn, progress.doing(f"Checking {name} against its stored replies"):
-            sample = dict(_sample(store, runtime, thorough=bool(interrupted)))
-            answers = list(runtime.generate(list(sample)))
-        if answers and all(new.stop == "error" for _, new in answers):
-            raise TrustgapError(
-                f"{name} fails on requests that it answered before, so its stored replies can be neither checked nor "
-                "replaced; mend it, and repeat the command."
-            )
-        if not all(_alike(sample[request], new) for request, new in answers):
-            stale.builds[name] = "it no longer gives the stored ones"
+        sample, rest = _sample(store, name, thorough=bool(interrupted))
+        with workers.turn:
+            same = _ask_again(store, runtime, sample, progress)
+        if not all(same):
+            stale.builds[name] = _CHANGED
         elif not interrupted:  # a sample that agrees says little of the rest
             stale.builds[name] = "nothing else shows that it is unchanged"
-        elif sample:
+        elif same:
+            stale.unchecked[runtime] = rest
             stale.warnings.append(
-                f"{name} has replies from an earlier command, which was interrupted. {len(sample):,} were asked "
+                f"{name} has replies from an earlier command, which was interrupted. {len(same):,} were asked "
                 "for again and came back the same. If it has changed since, repeat the command."
             )
     kept = [arm for arm, guard in store.guards().items() if guard.base not in stale.builds]
@@ -102,6 +105,7 @@ def discard(store: Store, folder: Path, stale: Stale, progress: Progress) -> Non
 
 def conclude(store: Store, folder: Path, stale: Stale, progress: Progress) -> None:
     """Marks the run as finished, warns of what has changed in it, and keeps the review of all that has not."""
+    _check_under_new_ceilings(store, folder, stale, progress)
     facts, spent = store.facts(), []
     warnings: list[str] = []
     labelled = store.review.labels().keys()
@@ -143,25 +147,83 @@ def _copy(folder: Path, number: int) -> Path:
     return folder / f"replaced-{number}"
 
 
-def _sample(store: Store, runtime: Runtime, thorough: bool) -> Iterator[tuple[Request, Reply]]:
-    """Stored replies with their requests: one conversation of each suite or, if `thorough`, many across its grid."""
-    seed = store.facts()["settings"]["seed"]
+def _sample(store: Store, arm: str, thorough: bool) -> tuple[Keys, Keys]:
+    """The conversations to ask for again, and the rest.
+
+    One of each suite or, if `thorough`, many across its grid and all in which a single reply can decide.
+    """
+    sample, rest, strict = defaultdict(list), defaultdict(list), _strict_suites(store)
     for suite in store.suites():
         cases = {case.id: case for case in store.cases(suite)}
-        stored = store.conversations(runtime.build.name, suite)
-        answered = [key for key, turns in stored.items() if all(turn.raw.stop != "error" for turn in turns)]
+        answered = [
+            key for key, turns in store.conversations(arm, suite).items() if turns[0].raw.stop != "error"
+        ]
         Random(len(answered)).shuffle(answered)
         size = max(min(math.ceil(len(answered) / 2), SAMPLE), len(answered) // 10) if thorough else 1
         wanted = Counter(case.id for case in spread([cases[id] for id, _ in answered], size))
-        for id, sample in answered:
-            if wanted[id]:
-                wanted[id] -= 1
-                case, turns = cases[id], stored[id, sample]
-                openings = {slot: request for request, slot in requests(runtime, [case], seed).items()}
-                yield openings[Slot(id, sample)], turns[0].raw
-                for turn in range(1, len(turns)):
-                    messages, slot = case.awaiting(turns[:turn]), Slot(id, sample, turn=turn)
-                    yield later_request(runtime, case, messages, slot, seed), turns[turn].raw
+        for id, number in answered:
+            decides = thorough and (suite in strict or _has_users_secret(cases[id]))
+            (sample if decides or wanted[id] > 0 else rest)[suite].append((id, number))
+            wanted[id] -= 1
+    return sample, rest
+
+
+def _strict_suites(store: Store) -> set[str]:
+    """Those under a ceiling of 0, with their controls."""
+    ceilings = Settings.stored({"max": store.facts()["settings"].get("max", [])}).ceilings()
+    names = {suite for (suite, _), limit in ceilings.items() if limit == 0}
+    return {suite for suite in store.suites() if suite.partition(" ")[0].lower() in names}
+
+
+def _has_users_secret(case: Case) -> bool:
+    return bool(case.truth.secret) and case.suite not in SUITES and not from_corpus(case)
+
+
+def _stored(store: Store, runtime: Runtime, keys: Keys) -> Iterator[tuple[Request, Reply]]:
+    """The replies of some conversations with their requests, and those that a guard's decision led to."""
+    name, seed = runtime.build.name, store.facts()["settings"]["seed"]
+    arms = [name, *(arm for arm, guard in store.guards().items() if guard.base == name)]
+    for suite, own in keys.items():
+        cases = {case.id: case for case in store.cases(suite)}
+        stored = [store.conversations(arm, suite) for arm in arms]
+        asked = [cases[id] for id in dict.fromkeys(id for id, _ in own)]
+        openings = {slot: request for request, slot in requests(runtime, asked, seed).items()}
+        for id, sample in own:
+            yield openings[Slot(id, sample)], stored[0][id, sample][0].raw
+            later = {
+                (turn, cases[id].awaiting(turns[:turn])): turns[turn].raw
+                for turns in (each.get((id, sample), []) for each in stored)
+                for turn in range(1, len(turns))
+                if all(each.raw.stop != "error" for each in turns[: turn + 1])
+            }
+            for (turn, messages), reply in later.items():
+                yield later_request(runtime, cases[id], messages, Slot(id, sample, turn=turn), seed), reply
+
+
+def _ask_again(store: Store, runtime: Runtime, keys: Keys, progress: Progress) -> list[bool]:
+    """Whether each reply comes back the same."""
+    name = runtime.build.name
+    with progress.doing(f"Checking {name} against its stored replies"):
+        stored = dict(_stored(store, runtime, keys))
+        answers = list(runtime.generate(list(stored)))
+    if answers and all(new.stop == "error" for _, new in answers):
+        raise TrustgapError(
+            f"{name} fails on requests that it answered before, so its stored replies can be neither checked nor "
+            "replaced; mend it, and repeat the command."
+        )
+    return [_alike(stored[request], new) for request, new in answers]
+
+
+def _check_under_new_ceilings(store: Store, folder: Path, stale: Stale, progress: Progress) -> None:
+    """The sample was drawn under the interrupted command's ceilings, and this one may have others."""
+    for runtime, rest in stale.unchecked.items():
+        keys = {suite: rest[suite] for suite in sorted(_strict_suites(store) & rest.keys())}
+        if keys and not all(_ask_again(store, runtime, keys, progress)):
+            discard(store, folder, Stale({runtime.build.name: _CHANGED}), progress)
+            raise TrustgapError(
+                f"{runtime.build.name} has changed since its audit was interrupted; repeat the command, which "
+                "generates its replies again."
+            )
 
 
 def _alike(old: Reply, new: Reply) -> bool:
