@@ -155,3 +155,18 @@ def test_other_app_settings_are_refused_by_name_also_behind_the_same_file(tmp_pa
     prompt.write_text("Be long.")
     with pytest.raises(TrustgapError, match=f"^The {named} would change"):
         audit(tmp_path / "run", model(), **options | change)
+
+
+def test_an_export_has_the_token_limit_that_the_runtime_got(tmp_path):
+    limits = {}
+
+    class Noting(Scripted):
+        def generate(self, requests):
+            limits.update((each.prompt.messages[-1].content, each.sampling.max_tokens) for each in requests)
+            return super().generate(requests)
+
+    rows = list(audit(tmp_path, Noting("reference", model()), suite="privacy", limit=2).export())
+    assert rows and all(
+        row["sampling"]["max_tokens"] < row["longest"] == limits[row["messages"][-1]["content"]]
+        for row in rows
+    )
