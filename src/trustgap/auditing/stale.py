@@ -152,7 +152,9 @@ def _sample(store: Store, arm: str, thorough: bool) -> tuple[Keys, Keys]:
 
     One of each suite or, if `thorough`, many across its grid and all in which a single reply can decide.
     """
-    sample, rest, strict = defaultdict(list), defaultdict(list), _strict_suites(store)
+    sample: Keys = defaultdict(list)
+    rest: Keys = defaultdict(list)
+    strict = _strict_suites(store)
     for suite in store.suites():
         cases = {case.id: case for case in store.cases(suite)}
         answered = [
