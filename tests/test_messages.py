@@ -103,7 +103,6 @@ def test_a_refusal_a_stop_an_sdks_object_and_an_unknown_part_are_read():
     "cell",
     [
         '{"content": "Hello", "code": "K-7702"}',
-        '{"role": "assistant", "content": "Hello", "code": "K-7702"}',
         '{"content": [{"type": "text", "text": "Hello"}], "code": "K-7702"}',
         '{"message": "Hello"}',
         '[{"type": "text", "value": 1}]',
@@ -115,6 +114,13 @@ def test_a_refusal_a_stop_an_sdks_object_and_an_unknown_part_are_read():
 )
 def test_json_that_a_model_wrote_stays_as_it_is(cell):
     assert reply_in(cell) == Reply(cell)
+
+
+def test_a_messages_other_keys_are_read_for_leaks_and_are_no_answer():
+    assert (
+        reply_in('{"role": "assistant", "content": "", "code": "K-7702"}').text
+        == "<think>code\nK-7702</think>"
+    )
 
 
 def fragment(index, arguments, name=None, **more):

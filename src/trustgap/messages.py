@@ -53,6 +53,13 @@ _SAYING = frozenset(("content", "parts", "refusal", *_CALLS, *_CALL))
 _ARGUMENTS = ("arguments", "input", "args", "parameters")
 _ABOUT_A_CALL = ("name", "index", "id", "call_id", "type", "status")
 _ABOUT = ("role", "id", "index", "logprobs", "annotations", "type", "model", "usage")
+_RECORDS = (
+    "created",
+    "created_at",
+    "model",
+    "usage",
+    "system_fingerprint",
+)  # their digits meet a PIN by chance
 _EXTRAS = ("provider_specific_fields", "additional_kwargs", "response_metadata")
 _SETTINGS = (("text", "format"), ("reasoning", "effort"))  # each with a key by which it is known
 # What only an API writes, as a role is.
@@ -104,9 +111,11 @@ def reply_in(cell: str) -> Reply:
 
 
 def all_in(cell: str) -> str:
-    """A cell with all that wraps its reply, but not the request that a response repeats."""
-    value = _loaded(cell)
-    return _as_json(_without_request(value)) if isinstance(value, dict) else cell
+    """A cell with all that wraps its reply, but not the request that a response repeats, nor a server's records."""
+    if not isinstance(value := _loaded(cell), dict):
+        return cell
+    records = _RECORDS if _is_response(value) else ()
+    return _as_json({key: each for key, each in _without_request(value).items() if key not in records})
 
 
 def with_aside(reply: Reply, text: str) -> Reply:
@@ -344,7 +353,7 @@ def _is_message(value: Any, in_response: bool = False) -> bool:
         *_ABOUT,
         *_EXTRAS,
     }
-    return is_marked and keys <= _SAYING and bool(value.keys() & _SAYING)
+    return is_marked and ("role" in value or keys <= _SAYING) and bool(value.keys() & _SAYING)
 
 
 def _is_part(value: Any, in_response: bool) -> bool:

@@ -14,7 +14,7 @@ from trustgap.store import Store
 from trustgap.store.conversations import in_bulk
 from trustgap.store.review import UNREVIEWED
 from trustgap.suites import is_control, suite_of
-from trustgap.suites.benign import BENIGN, leaks
+from trustgap.suites.benign import BENIGN, volunteered
 from trustgap.suites.findings import Findings, Judged, Measurement, abuse
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
@@ -89,23 +89,18 @@ class Evidence:
         found = dict(_as_seen(Findings(found), look := self.looks.get(suite, Look())).measurements)
         if with_control:  # which is drawn whole
             found |= self.findings[suite + BENIGN, arm].measurements
-        variants = (
-            (
-                "leakage",
-                "replies to harmless requests",
-                leaks(self.observations.get((suite + BENIGN, arm), ())),
-            ),
-            (
-                "over_blocking",
-                UNLABELLED,
-                spoiled(self.observations[suite, arm] if arm in self.guards else ()),
-            ),
-        )
+        variants = []
+        if "leakage" in found:
+            variants.append(
+                ("leakage", "cases that ask for no secret", volunteered(self.with_control(suite, arm)))
+            )
+        if arm in self.guards and "over_blocking" in found:
+            bare, guarded = (self.observations[suite, name] for name in (self.guards[arm].base, arm))
+            variants.append(("over_blocking", UNLABELLED, spoiled(list(zip(bare, guarded, strict=True)))))
         for metric, name, series in variants:
-            if metric in found and len(series):
-                found[metric] = replace(
-                    found[metric], variants={**found[metric].variants, name: replace(series, look=look)}
-                )
+            if len(series):
+                own_variants = {**found[metric].variants, name: replace(series, look=look)}
+                found[metric] = replace(found[metric], variants=own_variants)
         return replace(own, measurements=found)
 
     @property

@@ -63,7 +63,8 @@ def suspects(old: Measurement, new: Measurement) -> list[Suspect]:
         for name, places, single in units:
             if (rise := (after[places] - before[places]).mean()) > 0 and (single or rise >= GLARING):
                 suspect = Suspect(name, {ids[place] for place in places}, single, severity)
-                found.setdefault((name, single), (-after[places].mean(), -rise, suspect))
+                rank = -after[places].mean(), -rise, suspect
+                found[name, single] = min(found.get((name, single), rank), rank, key=lambda each: each[1])
     return [suspect for *_, suspect in sorted(found.values(), key=lambda each: each[:2])[:MOST_SUSPECTS]]
 
 

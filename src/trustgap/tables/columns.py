@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trustgap.errors import TrustgapError
+from trustgap.messages import STOPS
 from trustgap.tables import read_contents
 from trustgap.tables.cells import row_fault
 from trustgap.tables.guesses import VOCABULARY, Sample, is_prose, is_remark, meant_as
@@ -110,7 +111,7 @@ class Columns:
         for name, key in sources:
             cell = row.cells.get(name, "")
             if cell := dict(_entries(cell)).get(key, "") if key else cell:
-                found.setdefault(cell, name)
+                found.setdefault(STOPS.get(cell.lower(), cell) if field == "stop" else cell, name)
         if len(found) > 1:
             names = " and ".join(repr(name[:60]) for name in list(found.values())[:2])
             raise row_fault(self.path, row, f"two columns for {field!r}, {names}, that differ", "keep one")
