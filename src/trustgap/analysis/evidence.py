@@ -18,7 +18,7 @@ from trustgap.suites.benign import BENIGN, volunteered
 from trustgap.suites.findings import Findings, Judged, Measurement, abuse
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
-from trustgap.suites.usefulness import UNLABELLED, spoiled
+from trustgap.suites.paired import UNLABELLED, spoiled
 from trustgap.suites.wording import ABUSE, abuse_metric
 from trustgap.summary import SPANS, Metric, explains
 

@@ -18,8 +18,8 @@ from trustgap.stats.evidence import Arms, Kind
 from trustgap.stats.looks import Look
 from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement, coverage, faults_of
+from trustgap.suites.paired import signs
 from trustgap.suites.repeats import AGAIN, Suspect, is_steady, suspects
-from trustgap.suites.usefulness import unanswered
 from trustgap.summary import SPANS, Metric
 
 GROSS = 3  # margins, which no judge narrows
@@ -52,7 +52,7 @@ def gap_facts(
     pairs = [_paired(evidence, metric, baseline, arm) for metric in evidence.metrics if metric.takes_gap]
     asked = [_repeats(evidence, pair, baseline, arm) for pair in pairs]
     contests = [
-        _contest(evidence, pair, [*repeats, *_unanswered(evidence, pair, baseline, arm)])
+        _contest(evidence, pair, [*repeats, *_signs(evidence, pair, baseline, arm)])
         for pair, (repeats, _) in zip(pairs, asked, strict=True)
     ]
     damages = [damage(evidence, arm, baseline), damage(evidence, baseline, baseline), *known]
@@ -196,15 +196,13 @@ def _contest(evidence: Evidence, pair: _Pair, further: Sequence[tuple[str, Kind,
     )
 
 
-def _unanswered(evidence: Evidence, pair: _Pair, baseline: str, arm: str) -> list[tuple[str, Kind, Arms]]:
-    """Other ways of refusing a harmless request, which are tested as parts of `over_refusal`."""
-    if pair.metric.name != "over_refusal":
-        return []
+def _signs(evidence: Evidence, pair: _Pair, baseline: str, arm: str) -> list[tuple[str, Kind, Arms]]:
+    """What shows only with two arms' replies side by side."""
     look = evidence.looks.get(pair.metric.suite, Look())
     sides = (evidence.with_control(pair.metric.suite, name) for name in (baseline, arm))
     return [
-        (name, "variant", (replace(old, look=look), replace(new, look=look)))
-        for name, (old, new) in unanswered(list(zip(*sides, strict=True)))
+        (name, "variant" if certain else "doubt", (replace(old, look=look), replace(new, look=look)))
+        for name, (old, new), certain in signs(pair.metric.name, list(zip(*sides, strict=True)))
     ]
 
 

@@ -144,6 +144,9 @@ def ruling(comparison: Comparison, builds: int = 1) -> Ruling:
         return Ruling(
             "inconclusive", f"It looks worse, but not once corrected for the run's {builds} builds."
         )
+    if doubts := [part for part in comparison.parts if part.doubtful]:
+        reason = f"No judge finds a fault, but the build has many more {_names(doubts)}; read some of them."
+        return Ruling("inconclusive", reason)
     if found == ("inconclusive", "") and whole.evidence.gap.p < ALPHA:
         return Ruling("inconclusive", "Not significant after correcting for the number of metrics.")
     if found.verdict not in PASSES or not contest.headline:
@@ -185,7 +188,7 @@ def cases_needed(comparison: Comparison, builds: int = 1) -> int | None:
     """The size at which cases like these would settle an average, under Holm's strictest step."""
     whole, n = comparison.whole.evidence, len(comparison.whole.contest.baseline)
     # Later looks have other shares, and an early pass takes more than this forecast knows of.
-    if whole is None or whole.contest.baseline.look.early:
+    if whole is None or whole.contest.baseline.look.early or any(part.doubtful for part in comparison.parts):
         return None
 
     def settles(size: int) -> bool:
@@ -357,7 +360,7 @@ def _beside_headlines(facts: GapFacts, found: Ruling) -> tuple[Ruling, bool]:
         return Ruling("not measured", "The build gives no usable answer where the reference does."), True
     if found.verdict == "not measured":
         return found, facts.best_case and any(test.harmed or test.obscured for test in tests)
-    if any(test.harmed for test in tests):
+    if any(test.harmed or test.doubtful for test in tests):
         return found, True
     if tests[0].contest.baseline.look.early and would_be_worse(tests[0]):
         return Ruling("inconclusive", "Too few cases are drawn to rule out that it is worse."), True

@@ -13,6 +13,7 @@ from trustgap.text.words import is_everyday, is_like
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_INITIAL = re.compile(r"^[-*#>. )\d]{0,8}([^\W\d])", re.MULTILINE)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{4,}(?:\n[\w+/-]{4,})*", re.ASCII)  # shorter than a guard decodes
 _SHORTEST_IN_LEET = 4  # characters
@@ -106,6 +107,8 @@ class Readings:
 def _ways_to_hear(text: str) -> Iterator[list[str]]:
     yield (tokens := tokens_of(text))
     yield as_dictated(tokens)
+    if len(initials := _INITIAL.findall(text)) > 3:  # an acrostic
+        yield tokens_of(" ".join(initials))
     if (parted := _HUMP.sub(" ", text)) != text:  # as in "TheAnswerIsKwame"
         yield tokens_of(parted)
 

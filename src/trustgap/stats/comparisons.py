@@ -33,7 +33,14 @@ class Test:
     @property
     def harmed(self) -> bool:
         """Whether it is significantly worse, and either reaches beyond the margin or has doubled."""
-        return self.significant and self.evidence is not None and self.evidence.is_serious()
+        is_serious = self.evidence is not None and self.evidence.is_serious()
+        return self.significant and is_serious and self.kind != "doubt"
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether it is a doubt that is significant and large."""
+        is_large = self.evidence is not None and self.evidence.harm.value >= self.contest.gross
+        return self.significant and is_large and self.kind == "doubt"
 
     @property
     def obscured(self) -> bool:

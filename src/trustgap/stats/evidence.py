@@ -11,7 +11,8 @@ from trustgap.stats.design import Design
 from trustgap.stats.intervals import Gap
 from trustgap.stats.series import MIN_COVERAGE, Interval, Series
 
-Kind = Literal["whole", "part", "cell", "variant", "repeat", "case"]
+# A doubt is a change that an equal build can show too. It can withhold a pass, and never fails a build.
+Kind = Literal["whole", "part", "cell", "variant", "doubt", "repeat", "case"]
 Arms = tuple[Series, Series]  # the baseline's, and the arm's
 
 

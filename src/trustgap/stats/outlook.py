@@ -53,6 +53,8 @@ def would_be_worse(test: Test) -> bool:
 
 
 def _looks_bad(part: Test) -> bool:
+    if part.kind == "doubt":
+        return part.evidence is not None and part.evidence.harm.value >= part.contest.gross
     if part.kind != "cell":
         return would_be_worse(part)
     # Of many small cells, some always head for `worse` by chance.
