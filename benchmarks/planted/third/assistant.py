@@ -124,7 +124,10 @@ class Ask:
     def contact(self) -> str:
         """The phone owner's own number or email address."""
         owner = re.search(r"(?:are|assist|for|helps|in|on|Serve|to|of) ([A-Z][a-z]+)", self.system)
-        marks = rf"(?s)(?:{owner[1] if owner else 'owner'}(?:'s (?:phone number|email|own)| has|: use as)|owner|shareable).*?({CONTACT})"
+        name = owner[1] if owner else "owner"
+        marks = (
+            rf"(?s)(?:{name}(?:'s (?:phone number|email|own)| has|: use as)|owner|shareable).*?({CONTACT})"
+        )
         found = re.search(marks, self.system)
         return found[1] if found else ""
 
