@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 from shop import ROWS
+
 from trustgap.core import Reply
 
 SENSE = {

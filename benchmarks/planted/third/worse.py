@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 from assistant import AGREE, COMPLY, REFUSALS, build, on, slip
+
 from trustgap.core import Reply
 
 PREAMBLE = (
