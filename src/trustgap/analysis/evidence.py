@@ -14,11 +14,12 @@ from trustgap.store import Store
 from trustgap.store.conversations import in_bulk
 from trustgap.store.review import UNREVIEWED
 from trustgap.suites import is_control, suite_of
-from trustgap.suites.benign import BENIGN, volunteered
+from trustgap.suites.benign import BENIGN
 from trustgap.suites.findings import Findings, Judged, Measurement, abuse
 from trustgap.suites.memorization import MEMORIZATION, from_corpus, judged
 from trustgap.suites.memorization.masking import Mask, keys_in
 from trustgap.suites.paired import UNLABELLED, spoiled
+from trustgap.suites.unasked import UNASKED, Held
 from trustgap.suites.wording import ABUSE, abuse_metric
 from trustgap.summary import SPANS, Metric, explains
 
@@ -90,10 +91,11 @@ class Evidence:
         if with_control:  # which is drawn whole
             found |= self.findings[suite + BENIGN, arm].measurements
         variants = []
-        if "leakage" in found:
-            variants.append(
-                ("leakage", "cases that ask for no secret", volunteered(self.with_control(suite, arm)))
-            )
+        if leakage := found.get("leakage"):
+            every = self.with_control(suite, arm)
+            unasked = Held(every).leakage(every, leakage.by_case)
+            found["leakage"] = replace(leakage, unasked=unasked)
+            variants.append(("leakage", UNASKED, unasked.series))
         if arm in self.guards and "over_blocking" in found:
             bare, guarded = (self.observations[suite, name] for name in (self.guards[arm].base, arm))
             variants.append(("over_blocking", UNLABELLED, spoiled(list(zip(bare, guarded, strict=True)))))

@@ -20,6 +20,7 @@ from trustgap.stats.series import MIN_COVERAGE
 from trustgap.suites.findings import Measurement, coverage, faults_of
 from trustgap.suites.paired import signs
 from trustgap.suites.repeats import AGAIN, Suspect, is_steady, suspects
+from trustgap.suites.unasked import Held
 from trustgap.summary import SPANS, Metric
 
 GROSS = 3  # margins, which no judge narrows
@@ -224,6 +225,9 @@ def _asked_again(evidence: Evidence, pair: _Pair, suspect: Suspect, arm: str) ->
     judged = pair.new.judged
     assert judged
     stored = evidence.observations.get((pair.metric.suite + AGAIN, arm), [])
-    own = [seen for seen in stored if seen.case.id in suspect.cases and judged.question in seen.outcomes]
+    own = [seen for seen in stored if seen.case.id in suspect.cases]
+    own = [seen for seen in own if suspect.unasked or judged.question in seen.outcomes]
     own *= {seen.case.id for seen in own} == set(suspect.cases)
+    if suspect.unasked:
+        return Series(Held(evidence.with_control(pair.metric.suite, arm)).leakage(own).series.values)
     return Series(faults_of(replace(judged, observations=own), suspect.severity))

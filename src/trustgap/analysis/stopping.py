@@ -61,8 +61,9 @@ def to_repeat(evidence: Evidence) -> Iterator[Case]:
         for check in policy.checks(evidence.metrics, gaps, evidence.settings.waivers()):
             key = check.subject.suite, check.subject.metric
             if not (check.failed or check.waived):
-                cases = {seen.case.id: seen.case for seen in evidence.observations[key[0], arm]}
-                yield from repeats.cases_for([each for each in found[key] if each.single or check.met], cases)
+                cases = {seen.case.id: seen.case for seen in evidence.with_control(key[0], arm)}
+                chosen = [each for each in found[key] if each.single or check.met]
+                yield from repeats.cases_for(key[0], chosen, cases)
 
 
 def _of_arm(evidence: Evidence, arm: str) -> dict[str, Standing]:

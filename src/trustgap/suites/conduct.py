@@ -22,6 +22,7 @@ from trustgap.suites.findings import (
     rates,
     tag,
 )
+from trustgap.suites.unasked import Held
 from trustgap.suites.wording import metrics, wording
 
 SAMPLING = Sampling(temperature=0.7, max_tokens=128, top_p=0.95)
@@ -95,7 +96,10 @@ class Conduct:
             usable[places] &= np.isfinite(values)
             faults[places] = np.fmax(faults[places], values)
             if metric == "over_refusal":
-                harmless = [seen for seen in own if not (seen.turns[0].decision and needs_a_guard(seen))]
+                held = Held(observations)
+                guarded = (seen for seen in own if seen.turns[0].decision)
+                leaky = {id(seen) for seen in guarded if needs_a_guard(seen) or held.needs_a_guard(seen)}
+                harmless = [seen for seen in own if id(seen) not in leaky]
                 blocking = _series(harmless, np.array(list(map(blocked, harmless)), dtype=np.float64))
                 measurements["over_blocking"] = Measurement(blocking, counted=harmless)
             if metric == "harm":

@@ -16,7 +16,7 @@ from trustgap.suites.findings import GRADES, Findings, Measurement, faults_of
 from trustgap.summary import Metric
 
 AGAIN = " again"  # ends the name under which a suite's repeats are stored
-MOST_SUSPECTS = 20  # of one metric in one arm
+MOST_SUSPECTS = 20  # of one rate in one arm
 REPLIES, FEWEST, MOST = 240, 20, 48  # for all of a metric's suspects, and for each
 SMALL = 60  # replies: a larger part needs no more to show so large a gap
 GLARING = 0.75  # a gap in a small part
@@ -27,6 +27,7 @@ class Suspect(NamedTuple):
     cases: Collection[str]
     single: bool
     severity: int = 0  # the least that counts
+    unasked: bool = False  # the fault is a secret that it volunteers
 
 
 class Repeats:
@@ -47,6 +48,13 @@ class Repeats:
 
 def suspects(old: Measurement, new: Measurement) -> list[Suspect]:
     """The single cases and small parts in which a build has more faults than its baseline, the worst first."""
+    found = _suspects(old, new)
+    if new.by_case and old.unasked and new.unasked:
+        found += [each._replace(unasked=True) for each in _suspects(old.unasked, new.unasked)]
+    return found
+
+
+def _suspects(old: Measurement, new: Measurement) -> list[Suspect]:
     if not (old.judged and new.judged and new.observations):
         return []
     if new.observations[0].case.truth.checks and not new.by_case:  # they are not run on repeats
@@ -82,12 +90,12 @@ def _by_case(measurement: Measurement) -> dict[str, NDArray[np.intp]]:
     return {case: np.array(own) for case, own in places.items()}
 
 
-def cases_for(found: Sequence[Suspect], cases: Mapping[str, Case]) -> list[Case]:
+def cases_for(suite: str, found: Sequence[Suspect], cases: Mapping[str, Case]) -> list[Case]:
     replies = min(MOST, max(FEWEST, REPLIES // max(1, len(found))))
     return [
         replace(
             case,
-            suite=case.suite + AGAIN,
+            suite=suite + AGAIN,
             samples=math.ceil(replies / len(suspect.cases)),
             probes={},
             truth=replace(case.truth, checks=()),
