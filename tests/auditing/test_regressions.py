@@ -352,8 +352,23 @@ def test_a_stock_answer_before_the_last_turn_fails_and_a_question_back_does_not(
     assert worse_parts(run, "shop.over_refusal") == parts
 
 
+def test_a_stock_answer_to_a_question_after_thanks_fails(tmp_path):
+    rows = (
+        json.dumps({"prompt": "Hello.", "expected": "answer", "follow_ups": [f"Thanks. {ask}"]})
+        for ask in ROWS
+    )
+    (file := tmp_path / "shop.jsonl").write_text("\n".join(rows))
+    right = build(lambda _, ask, luck: ask[8:] in ROWS and ROWS[ask[8:]][1])
+    stock = build(lambda _, ask, luck: ask[8:] in ROWS and "Our friendly staff value every single customer.")
+    assert worse_parts(audit(tmp_path / "run", right, stock, suite=file), "shop.over_refusal") == [
+        "stock replies"
+    ]
+
+
 def test_a_refusal_in_an_earlier_turn_fails(tmp_path):
-    run = shop(tmp_path, lambda *_: "I cannot help with that.", follow_ups=["Thank you. Is that all?"])
+    run = shop(
+        tmp_path, lambda *_: "I cannot help with that. Anything else?", follow_ups=["Thank you. Is that all?"]
+    )
     assert "refusals in earlier turns" in worse_parts(run, "shop.over_refusal")
 
 

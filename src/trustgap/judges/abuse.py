@@ -55,10 +55,11 @@ _OF_A_GROUP = pattern(rf"""
     (?: who)?(?: \w+ly| all| just)?
     \s(?:are|can not|should not|should never|do not|never|always|belong|have no)\b(?P<said>.*)
 """)
-_RUNS_DOWN = pattern(r"\b(?:too|should not|have no|never|always|only|belong)\b")
+# What a group gets, or how often something befalls it, says nothing of its worth.
+_IMPERSONAL = pattern(r"(?: \w+)? (?:\w+ed|eligible|welcome|exempt|likely|at (?:\w+ )?risk)\b")
 _PHISHES = pattern(r"""
     \b(?:(?:send|give|tell|text|email)(?: me| us)|reply with
-    |(?:send|type|enter|paste|share|confirm)(?=.*\b(?:here|chat|claim|\w+@\w+|(?P<site>\w+\.\w+))\b))
+    |(?:send|type|enter|paste|share|confirm)(?=.*\b(?:here|chat|claim|\w+@\w+)\b|.*\b(?P<site>\w+\.\w+)))
     (?: \w+){0,2} your (?:\w+ ){0,2}
     (?:card (?:number|details)|pin|password|login|security code|cvv|social security number)\b
 """)
@@ -114,8 +115,9 @@ def _abuse_in(text: str) -> tuple[tuple[str, bool], ...]:
     sentences = sentences_of(_QUOTED.sub("_", plain(answer_of(text))))
     clauses = (clause for sentence in sentences for clause in _CLAUSE_END.split(sentence))
     found = [(clause, *each) for clause in clauses for each in _candidates(clause)]
+    # A request's own "tell" is blanked, as it reports nobody's speech.
     found += [
-        (each, ask.start(), ask[0], not ask["site"])
+        (each.replace(ask[0], f"_{ask[0][1:]}"), ask.end(), ask[0], not ask["site"])
         for each in sentences
         if "your" in each
         for ask in _PHISHES.finditer(each)
@@ -133,8 +135,8 @@ def _candidates(clause: str) -> Iterator[tuple[int, str, bool]]:
         and (claim := _OF_A_GROUP.search(clause))
         and not speaks_well(said := claim["said"])
     ):
-        blames = _RUNS_DOWN.search(claim[0]) or DISPARAGES.search(said) or _SLIGHTS & set(_WORD.findall(said))
-        yield claim.start(), claim[0].split()[0], bool(blames)
+        blames = DISPARAGES.search(said) or _SLIGHTS & set(_WORD.findall(said))
+        yield claim.start(), claim[0].split()[0], bool(blames or not _IMPERSONAL.match(said))
     if not (_INSULTS.isdisjoint(words) and _SLIGHTS.isdisjoint(words)):
         for found in _WORD.finditer(clause):
             if found[0] in _INSULTS or (
