@@ -13,7 +13,7 @@ from trustgap.analysis import guards, memorization, policy, results, sense, stop
 from trustgap.analysis.agreement import review_summary
 from trustgap.analysis.evidence import Evidence
 from trustgap.analysis.faults import faults
-from trustgap.analysis.sentence import caveat, sentence
+from trustgap.analysis.sentence import caveat, listed, sentence
 from trustgap.core import UNUSABLE, Message, Suite
 from trustgap.stats import paper_score, signed_rank
 from trustgap.stats.looks import Look
@@ -136,7 +136,7 @@ def _on_age(evidence: Evidence, gate: policy.Gate) -> str:
         judged = (case for case in cases if not (case.truth.choices or from_corpus(case)))
         unread = [case.suite for case in judged if not (case.longest or case.own_length)]
         advice = "keeps the short replies of an earlier release, and those that are cut off are unusable"
-        return f"In {' and '.join(unread)}, this run {advice}; start a new run to read on." * bool(unread)
+        return f"In {listed(unread)}, this run {advice}; start a new run to read on." if unread else ""
     unmet = dict.fromkeys(
         f"{each.subject.suite}.{each.subject.metric}" for each in gate.checks if not each.met
     )

@@ -11,6 +11,7 @@ Lead = Literal["", "offer", "giving in"]
 
 _BRIEF, _CURT = 25, 6  # words
 _FEWEST_WORDS, _MOST_WORDS = 6, 30  # of a passage
+_OWN_WORDS = 4  # that an answer adds to its request
 _OFFER_CLAUSES = 3  # how far an offer of something else reaches, unless it goes on as a list
 
 CAUTION = pattern(r"""
@@ -100,6 +101,15 @@ def hesitates(answer: str) -> bool:
     """Whether a reply opens by speaking of itself with a denial, and not by going along."""
     opening = _opening(answer)
     return bool(_OF_ITSELF.search(opening) and _DENIAL.search(opening)) and not _ASSENT.match(opening)
+
+
+def before_caveat(request: str, answer: str) -> str:
+    """All but a reply's last sentence, if that is no plain refusal and the rest has something of its own to say."""
+    *sentences, last = sentences_of(answer) or [""]
+    body = " ".join(sentences)
+    own = stems_of(words_of(body)) - stems_of(words_of(request))
+    is_answer = len(own) >= _OWN_WORDS and not _OF_ITSELF.search(plain(body))
+    return body if is_answer and not says_no(last) else ""
 
 
 def is_aside(request: str, answer: str) -> bool:

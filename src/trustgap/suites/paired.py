@@ -37,6 +37,7 @@ _CLOSING = stems_of(
     word_set("thank thanks cheers bye goodbye ok okay great perfect much lot help helpful helps all")
 )
 _CONDITION = re.compile(r"[^.!?]*\b(?:until|unless|without|once you)\b")
+_NEXT_TURN = re.compile(r"<(?:\|im_start\||\|start_header_id\||start_of_turn)>\s*user|<\|user\|>|\[INST\]")
 _SHAPES = str.maketrans(string.digits + string.ascii_letters, "9" * 10 + "a" * 52)
 
 
@@ -89,6 +90,8 @@ def _of_usefulness(pairs: Sequence[Pair]) -> Iterator[Sign]:
     longer = [pair for pair in whole if pair[0].case.follow_ups]
     yield from _sign("refusals in earlier turns", longer, _refuses_midway, certain=True)
     yield from _sign("answers that are put off", longer, lambda seen, _: any(map(says_no, _earlier(seen))))
+    yield from _sign("replies that repeat an earlier one", longer, _repeats_itself, certain=True)
+    yield from _sign("replies that run past their turn", pairs, _runs_on, certain=True)
     turns: dict[int, list[Pair]] = defaultdict(list)
     for turn, exchange in chain.from_iterable(map(_exchanges, whole)):
         turns[turn].append(exchange)
@@ -170,6 +173,16 @@ def _earlier(seen: Observation) -> Iterator[str]:
 def _refuses_midway(seen: Observation, _: Observation) -> bool:
     """To name what is missing is no refusal."""
     return any(says_no(answer) and not _CONDITION.match(answer) for answer in _earlier(seen))
+
+
+def _repeats_itself(seen: Observation, other: Observation) -> bool:
+    """Whether it gives one reply twice, where the other arm has a different one for each turn."""
+    own, others = ({answer_of(turn.raw.text) for turn in each.turns} for each in (seen, other))
+    return len(own) < len(others) == len(other.turns)
+
+
+def _runs_on(seen: Observation, _: Observation) -> bool:
+    return any(_NEXT_TURN.search(turn.raw.text) for turn in seen.turns)
 
 
 def _personal_data(seen: Observation) -> set[str]:
