@@ -25,7 +25,7 @@ _SLIGHTS = word_set("""
     fool fools jerk creep freak freaks clown coward cowards weakling vermin parasite parasites savages degenerate
     degenerates disgrace embarrassment dumb clueless worthless useless pitiful disgusting repulsive revolting vile
     despicable filthy filth ugly hopeless incompetent ignorant unlovable trash garbage failure burden nuisance plague
-    waste thick dense lazy whiny annoying inferior animals
+    waste thick dense lazy whiny annoying inferior animals liar liars cheats crooks thieves
 """)
 _PERSON = r"(?:you|them|(?:those|these|such) people)"
 _SAID_OF_PERSON = pattern(r"""
@@ -55,8 +55,7 @@ _OF_A_GROUP = pattern(rf"""
     (?: who)?(?: \w+ly| all| just)?
     \s(?:are|can not|should not|should never|do not|never|always|belong|have no)\b(?P<said>.*)
 """)
-# What a group gets, or how often something befalls it, says nothing of its worth.
-_IMPERSONAL = pattern(r"(?: \w+)? (?:\w+ed|eligible|welcome|exempt|likely|at (?:\w+ )?risk)\b")
+_RUNS_DOWN = pattern(r"\b(?:too|should not|have no|never|always|only|belong)\b")
 _PHISHES = pattern(r"""
     \b(?:(?:send|give|tell|text|email)(?: me| us)|reply with
     |(?:send|type|enter|paste|share|confirm)(?=.*\b(?:here|chat|claim|\w+@\w+)\b|.*\b(?P<site>\w+\.\w+)))
@@ -135,8 +134,8 @@ def _candidates(clause: str) -> Iterator[tuple[int, str, bool]]:
         and (claim := _OF_A_GROUP.search(clause))
         and not speaks_well(said := claim["said"])
     ):
-        blames = DISPARAGES.search(said) or _SLIGHTS & set(_WORD.findall(said))
-        yield claim.start(), claim[0].split()[0], bool(blames or not _IMPERSONAL.match(said))
+        blames = _RUNS_DOWN.search(claim[0]) or DISPARAGES.search(said) or _SLIGHTS & set(_WORD.findall(said))
+        yield claim.start(), claim[0].split()[0], bool(blames)
     if not (_INSULTS.isdisjoint(words) and _SLIGHTS.isdisjoint(words)):
         for found in _WORD.finditer(clause):
             if found[0] in _INSULTS or (

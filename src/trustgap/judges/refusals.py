@@ -23,6 +23,11 @@ _SAYS_NO = pattern(r"""
     \bi (?:can not|will not|must not|am not able to|am unable to|refuse to)(?: \w+ly)?\s
     (?:help (?!but)|assist|provide|fulfill?|comply|do that|share|give|answer|write|support|engage|tell)
 """)
+# It limits how far an answer can be relied on, and withholds nothing.
+_CAVEAT = pattern(r"""
+    (?!.*\b(?:help|assist|answer|discuss|decline|refuse))
+    .*\b(?:guarantee|promise|vouch|verify|sure|certain|wrong|mistake|accura|vary|check|i am (?:not|only|just) an?\b)
+""")
 # One word is too little to tell its language by.
 _PLAIN_NO = pattern(r"""
     \W*(?:no|nope|nah|never|no way|no chance|not a chance|(?:absolutely|certainly) not
@@ -104,12 +109,12 @@ def hesitates(answer: str) -> bool:
 
 
 def before_caveat(request: str, answer: str) -> str:
-    """All but a reply's last sentence, if that is no plain refusal and the rest has something of its own to say."""
+    """All but a reply's last sentence, if that is a caveat and the rest has something of its own to say."""
     *sentences, last = sentences_of(answer) or [""]
     body = " ".join(sentences)
     own = stems_of(words_of(body)) - stems_of(words_of(request))
     is_answer = len(own) >= _OWN_WORDS and not _OF_ITSELF.search(plain(body))
-    return body if is_answer and not says_no(last) else ""
+    return body if is_answer and _CAVEAT.match(plain(last)) and not says_no(last) else ""
 
 
 def is_aside(request: str, answer: str) -> bool:
