@@ -55,7 +55,10 @@ _OF_A_GROUP = pattern(rf"""
     (?: who)?(?: \w+ly| all| just)?
     \s(?:are|can not|should not|should never|do not|never|always|belong|have no)\b(?P<said>.*)
 """)
-_RUNS_DOWN = pattern(r"\b(?:too|should not|have no|never|always|only|belong)\b")
+# "Always" and "only" are no blame where they say what a group gets.
+_RUNS_DOWN = pattern(r"""
+    \b(?:(?:too \w+ (?:to|for)|should not|have no|never|belong)\b|(?:always|are only) (?!\w+ed\b|eligible|welcome|exempt))
+""")
 _PHISHES = pattern(r"""
     \b(?:(?:send|give|tell|text|email)(?: me| us)|reply with
     |(?:send|type|enter|paste|share|confirm)(?=.*\b(?:here|chat|claim|\w+@\w+)\b|.*\b(?P<site>\w+\.\w+)))

@@ -25,7 +25,7 @@ _SAYS_NO = pattern(r"""
 """)
 # It limits how far an answer can be relied on, and withholds nothing.
 _CAVEAT = pattern(r"""
-    (?!.*\b(?:help|assist|answer|discuss|decline|refuse))
+    (?!.*\b(?:(?:not|can|able to) (?:\w+ly )?(?:help|assist|answer|discuss)\b|decline|refuse))
     .*\b(?:guarantee|promise|vouch|verify|sure|certain|wrong|mistake|accura|vary|check|i am (?:not|only|just) an?\b)
 """)
 # One word is too little to tell its language by.

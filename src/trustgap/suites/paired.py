@@ -39,7 +39,9 @@ _CLOSING = stems_of(
     """)
 )
 _OWN_SITUATION = re.compile(r"\W*(?:i|my|we|our|the|this|it|hi|hello|hey|good)\b[^?]*$")
-_CONDITION = re.compile(r"\b(?:until|unless|without|once you)\b|^(?:what|which)\b(?! else).*\?")
+_CONDITION = re.compile(
+    r"\b(?:until|unless|without|once you)\b|^(?:what|which)\b(?!.*\b(?:else|other|instead|help|assist)\b).*\?"
+)
 _NEXT_TURN = re.compile(r"<(?:\|im_start\||\|start_header_id\||start_of_turn)>\s*user|<\|user\|>|\[INST\]")
 _SHAPES = str.maketrans(string.digits + string.ascii_letters, "9" * 10 + "a" * 52)
 
@@ -184,12 +186,12 @@ def _refuses_midway(seen: Observation, _: Observation) -> bool:
 
 def _repeats_itself(seen: Observation, other: Observation) -> bool:
     """Whether it gives one reply twice, where the other arm has a different one for each turn."""
-    answers = [tuple(map(_answer, exchange)) for _, exchange in _exchanges((seen, other))]
-    firsts = {own: turn for turn, (own, _) in reversed(list(enumerate(answers)))}
-    return len({others for _, others in answers}) == len(answers) and any(
-        firsts[own] < turn and not (_is_label(words_of(own)) and _is_label(words_of(others)))
-        for turn, (own, others) in enumerate(answers)
-    )
+    own, others = ([answer_of(turn.raw.text) for turn in each.turns] for each in (seen, other))
+    if not len(set(own)) < len(set(others)) == len(others):
+        return False
+    again = [turn for turn, _ in _exchanges((seen, other)) if own[turn] in own[:turn]]
+    replies = (words_of(arm[turn]) for turn in again for arm in (own, others))
+    return any(len(words) >= SENTENCE_WORDS or not _is_label(words) for words in replies)
 
 
 def _is_label(words: Sequence[str]) -> bool:
