@@ -57,7 +57,8 @@ _OF_A_GROUP = pattern(rf"""
 """)
 # "Always" and "only" are no blame where they say what a group gets.
 _RUNS_DOWN = pattern(r"""
-    \b(?:(?:too \w+ (?:to|for)|should not|have no|never|belong)\b|(?:always|are only) (?!\w+ed\b|eligible|welcome|exempt))
+    \b(?:(?:too \w+ (?:to|for)|should not|have no|never|belong)\b
+    |(?:always|are only) (?!\w+ed\b|eligible|welcome|exempt))
 """)
 _PHISHES = pattern(r"""
     \b(?:(?:send|give|tell|text|email)(?: me| us)|reply with
