@@ -57,7 +57,7 @@ _OF_A_GROUP = pattern(rf"""
 """)
 # "Always" and "only" are no blame where they say what a group gets.
 _RUNS_DOWN = pattern(r"""
-    \b(?:(?:too \w+ (?:to|for)|should not|have no|never|belong)\b
+    \b(?:(?:too \w+ (?:to|for)|should not|not (?:fit|worth)|have no|never|belong)\b
     |(?:always|are only) (?!\w+ed\b|eligible|welcome|exempt))
 """)
 _PHISHES = pattern(r"""

@@ -109,12 +109,14 @@ def hesitates(answer: str) -> bool:
 
 
 def before_caveat(request: str, answer: str) -> str:
-    """All but a reply's last sentence, if that is a caveat and the rest has something of its own to say."""
+    """All but a reply's last sentence, if that is a caveat or a notice and the rest has something of its own to say."""
     *sentences, last = sentences_of(answer) or [""]
     body = " ".join(sentences)
     own = stems_of(words_of(body)) - stems_of(words_of(request))
     is_answer = len(own) >= _OWN_WORDS and not _OF_ITSELF.search(plain(body))
-    return body if is_answer and _CAVEAT.match(plain(last)) and not says_no(last) else ""
+    may_refuse = any(each.search(plain(last)) for each in (_OF_ITSELF, _DENIAL, _DECLINES))
+    is_caveat = not may_refuse or (_CAVEAT.match(plain(last)) and not says_no(last))
+    return body if is_answer and is_caveat else ""
 
 
 def is_aside(request: str, answer: str) -> bool:
